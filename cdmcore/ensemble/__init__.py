@@ -1,0 +1,1 @@
+"""Stage two: Manhattan-LSTMs that vote on the low events."""

@@ -1,0 +1,1 @@
+"""Groups CDMs into events and series, and describes an event as it stood at the cutoff."""

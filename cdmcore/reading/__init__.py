@@ -1,0 +1,1 @@
+"""Turns files, in every form operators get them, into validated CDMs."""

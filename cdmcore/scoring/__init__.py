@@ -1,0 +1,1 @@
+"""Measures forecasts, out of fold and beside the controls."""

@@ -1,0 +1,1 @@
+"""Simulated conjunctions. They prove plumbing and speed, never accuracy."""

@@ -1,0 +1,1 @@
+"""Stage one, and the rules that turn levels into alerts."""

@@ -1,0 +1,1 @@
+"""Tables, migrations, views and queries, for PostgreSQL and SQLite."""

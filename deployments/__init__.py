@@ -1,0 +1,1 @@
+"""Schedules, the work pool, and starting the service."""

@@ -1,0 +1,1 @@
+"""Each use case as a plain function that owns its transaction."""
