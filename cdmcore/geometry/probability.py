@@ -1,0 +1,66 @@
+"""The 2D collision probability, and its maximum over scalings of the covariance, for whole batches."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+Floats = NDArray[np.float64]
+
+# Gauss-Legendre rules, each with the greatest steepness (see `collision_probability`) at which it is used.
+_RULES = [(limit, *np.polynomial.legendre.leggauss(nodes)) for limit, nodes in ((1, 16), (30, 48), (np.inf, 256))]
+_WINDOW_SIGMAS = 13.0  # the normal density further out is under 1e-36 of its peak
+_GOLDEN = (np.sqrt(5) - 1) / 2
+_SEARCH_STEPS = 18  # narrows the widest bracket to 0.3% in the scaling
+
+
+def collision_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats) -> Floats:
+    """Integrate a normal density over the hard-body disc; rows of `miss_m` and `sigma_m` are (major, minor) axes."""
+    miss_m = np.abs(miss_m)
+    # How much the logarithm of the density can change across the disc.
+    steepness = hbr_m / sigma_m[:, 1] * (1 + hbr_m / sigma_m[:, 1]) + hbr_m * (miss_m / sigma_m**2).sum(axis=1)
+    pc = np.full(len(hbr_m), np.nan)
+    lower = -np.inf
+    for upper, nodes, weights in _RULES:
+        if (rows := (steepness > lower) & (steepness <= upper)).any():
+            pc[rows] = _integrate(miss_m[rows], sigma_m[rows], hbr_m[rows, None], nodes, weights)
+        lower = upper
+    return np.clip(pc, 0, 1)
+
+
+def _integrate(miss_m: Floats, sigma_m: Floats, hbr_m: Floats, nodes: Floats, weights: Floats) -> Floats:
+    """Sum chords along the major axis, each exact by the normal CDF. An angle places them, to smooth the rim."""
+    miss_major, miss_minor, sigma_major, sigma_minor = miss_m[:, :1], miss_m[:, 1:], sigma_m[:, :1], sigma_m[:, 1:]
+    centre, reach = np.minimum(miss_minor, hbr_m), _WINDOW_SIGMAS * sigma_minor
+    first, last = (np.arcsin(np.clip((centre + side * reach) / hbr_m, -1, 1)) for side in (-1, 1))
+    angle = (first + last) / 2 + (last - first) / 2 * nodes
+    half_chord = hbr_m * np.cos(angle)
+    along = ndtr((half_chord - miss_major) / sigma_major) - ndtr((-half_chord - miss_major) / sigma_major)
+    across = np.exp(-0.5 * ((hbr_m * np.sin(angle) - miss_minor) / sigma_minor) ** 2)
+    return (
+        (along * across * half_chord * weights).sum(axis=1) * ((last - first) / sigma_minor)[:, 0] / np.sqrt(8 * np.pi)
+    )
+
+
+def maximum_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats) -> tuple[Floats, Floats]:
+    """Give the highest Pc over factors on the covariance, and that factor, by a golden-section search."""
+
+    def pc_at(log_scaling: Floats) -> Floats:
+        return collision_probability(miss_m, sigma_m * np.exp(log_scaling / 2)[:, None], hbr_m)
+
+    # At the peak the factor is half the mean squared Mahalanobis distance over the disc, so its rim bounds it.
+    distance, disc = np.hypot(*(miss_m / sigma_m).T), hbr_m / sigma_m[:, 1]
+    farthest = distance + disc
+    nearest = np.maximum.reduce([distance - disc, (np.hypot(*miss_m.T) - hbr_m) / sigma_m[:, 0], 1e-4 * farthest])
+    low, high = np.log(nearest**2 / 2), np.log(farthest**2 / 2)
+
+    best = low + _GOLDEN * (high - low)
+    best_pc = pc_at(best)
+    for _ in range(_SEARCH_STEPS):
+        trial = low + high - best
+        trial_pc = pc_at(trial)
+        # Where both have underflowed to zero, the peak lies at the wider covariance.
+        improves = (trial_pc > best_pc) | ((best_pc == 0) & (trial > best))
+        best, worse = np.where(improves, trial, best), np.where(improves, best, trial)
+        best_pc = np.where(improves, trial_pc, best_pc)
+        low, high = np.where(worse < best, worse, low), np.where(worse < best, high, worse)
+    return best_pc, np.exp(best)

@@ -1,0 +1,85 @@
+"""Reads CCSDS 508.0 XML messages: alone, one after another, or inside an `ndm` element."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from lxml import etree
+
+from cdmcore.reading.keywords import KEYWORDS, Keywords, read_message
+from cdmcore.reading.limits import UnreadableError
+from cdmcore.reading.results import Message, Refusal
+from cdmcore.reading.values import normal_key
+
+LOOKS_LIKE_XML = re.compile(r"\A\s*<[?!\w]|^[ \t]*<(?:\?xml|cdm)\s", re.MULTILINE)
+
+_BOUNDARY = re.compile(
+    r"<(?:!--.*?(?:-->|\Z)|(?P<closing>/)?(?:[\w.-]{1,40}:)?(?P<cdm>cdm|CDM)(?=[\s>])\s*>?)", re.DOTALL
+)
+_NAMESPACE = re.compile(r"""(xmlns:[\w.-]+)\s*=\s*(?:"[^"<]*"|'[^'<]*')""")
+_PREAMBLE_CHARACTERS = 10_000
+
+
+def read_xml(source: str, text: str) -> Iterator[Message | Refusal]:
+    """Parse each message by itself, so that a broken one stops no other and no entity is ever declared."""
+    line, counted_to = 1, 0
+    namespaces = None
+    for start, end in _spans(text):
+        if namespaces is None:
+            preamble = text[: min(start, _PREAMBLE_CHARACTERS)]
+            namespaces = {match[1]: match[0] for match in _NAMESPACE.finditer(preamble)}
+        line, counted_to = line + text.count("\n", counted_to, start), start
+        yield read_message(source, line, _with_namespaces(text[start:end], namespaces), _parse)
+    if namespaces is None:
+        raise UnreadableError("it is XML with no <cdm> element")
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    start = None
+    previous_end = 0
+    for boundary in _BOUNDARY.finditer(text):
+        if boundary["closing"]:
+            yield previous_end if start is None else start, boundary.end()
+            start, previous_end = None, boundary.end()
+        elif boundary["cdm"]:
+            if start is not None:
+                yield start, boundary.start()
+            start = boundary.start()
+    if start is not None:
+        yield start, len(text)
+
+
+def _with_namespaces(message: str, namespaces: dict[str, str]) -> str:
+    """Carry over the prefixes that an enclosing element declared."""
+    tag, bracket, rest = message.partition(">")
+    inherited = "".join(f" {declaration}" for prefix, declaration in namespaces.items() if prefix not in tag)
+    return tag + inherited + bracket + rest
+
+
+@lru_cache(maxsize=4096)
+def _keyword(tag: str) -> str | None:
+    keyword = normal_key(tag.rpartition("}")[2])
+    return keyword if keyword in KEYWORDS or keyword == "COMMENT" else None
+
+
+def _parse(text: str) -> Keywords:
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+    try:
+        root = etree.fromstring(text.encode(), parser)
+    except etree.XMLSyntaxError as error:
+        raise UnreadableError(f"the XML is damaged or cut off: {error.msg}") from None
+    keywords = Keywords()
+    for element in root.iter():
+        if not (keyword := _keyword(element.tag)):
+            continue
+        value = element.text or ""
+        if keyword == "COMMENT":
+            written, _, value = value.partition("=")
+            if not (keyword := _keyword("COMMENT " + written)) or keyword == "COMMENT":
+                continue
+        elif len(element):
+            raise UnreadableError(f"{keyword} holds other elements instead of a value")
+        elif unit := element.get("units"):
+            value = f"{value} [{unit}]"
+        keywords.put(keyword, value)
+    return keywords
