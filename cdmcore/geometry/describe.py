@@ -47,8 +47,7 @@ def describe(cdms: Sequence[Cdm], satellites: Mapping[str, Satellite], hbr_m: fl
         position_m, velocity_m_s, same_frame = inertial_states(
             [body.frame for body in bodies], stated_m, _vectors([body.velocity_km_s for body in bodies], 3) * 1e3
         )
-        # Some providers withhold the states by writing zeros.
-        has_states = (np.linalg.norm(stated_m, axis=2) > 0).all(axis=1)
+        has_states = _are_real(stated_m, columns["miss_distance_m"])
         position_m[~(has_states & same_frame)] = np.nan
         encounter = find_encounter(position_m, velocity_m_s, covariance_m2)
         states_miss_m = np.linalg.norm(encounter.miss_rtn_m, axis=1)
@@ -104,6 +103,12 @@ def _as_stated(
         "miss_distance_m": _numbers([cdm.miss_distance_m for cdm in cdms]),
         "relative_speed_m_s": _numbers([cdm.relative_speed_m_s for cdm in cdms]),
     }
+
+
+def _are_real(position_m: Floats, miss_distance_m: Floats) -> NDArray[np.bool_]:
+    """States are withheld by writing zeros, or one made-up position for both objects, which would read as a hit."""
+    are_made_up = (position_m[:, 0] == position_m[:, 1]).all(axis=1) & (miss_distance_m > MISS_TOLERANCE_M)
+    return (np.linalg.norm(position_m, axis=2) > 0).all(axis=1) & ~are_made_up
 
 
 def _risks(encounter: Encounter, hbr_m: Floats, pc_reported: Floats) -> dict[str, Floats]:

@@ -25,9 +25,13 @@ class Encounter:
     plane_sigma_m: Floats
 
 
+def full_covariances(lower_triangles: Floats) -> Floats:
+    return lower_triangles[..., _SYMMETRIC]
+
+
 def repaired_covariances(lower_triangles: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     """Build 3x3 matrices, raising negative eigenvalues to zero, and say which were not positive definite."""
-    covariance = lower_triangles[..., _SYMMETRIC]
+    covariance = full_covariances(lower_triangles)
     variances, axes = _eigen(covariance)
     is_repaired = (variances[..., 0] <= 0) & (lower_triangles != 0).any(axis=-1)
     clipped = (axes * np.maximum(variances, 0)[..., None, :]) @ axes.mT

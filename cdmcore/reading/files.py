@@ -64,7 +64,7 @@ def read_kelvins(path: Path) -> tuple[KelvinsTable, list[Refusal]]:
 
 
 def read_true_risks(path: Path) -> pd.Series:
-    """Read each event's final risk from a file of labels. A score on part of them would mislead, so all must be good."""
+    """Read each event's final risk from a file of labels. All must be good, as a score on part would mislead."""
     contents = list(unpack(str(path), lambda: path.open("rb")))
     if len(contents) != 1 or isinstance(contents[0], Refusal):
         raise InputError(str(contents[0]) if len(contents) == 1 else f"{path}: it should hold one table of labels")

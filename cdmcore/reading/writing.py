@@ -63,5 +63,5 @@ def _line(keyword: str, value: str | float | datetime | None, unit: str = "") ->
 
 def _lines(keywords: Sequence[str], values: Sequence[float] | None, unit: str) -> str:
     """Write an unknown vector as NaN, since leaving it out would look like a cut-off message."""
-    written = values or ["NaN"] * len(keywords)
+    written: Sequence[object] = values or ["NaN"] * len(keywords)
     return "".join(f"{keyword} = {value} [{unit}]\n" for keyword, value in zip(keywords, written, strict=True))
