@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from cdmcore.reading.keywords import KEYWORDS, Keywords, read_message
@@ -23,13 +23,15 @@ _PUBLIC_OBJECT_KEYWORDS = {
     "EXCL_VOL": "COMMENT_EXCLUSION_VOLUME_RADIUS",
 }
 _NAMES = ("MESSAGE_ID", "MESSAGE_FOR", "ORIGINATOR", "OBJECT_NAME", "EPHEMERIS_NAME")
-_WRAPPER = re.compile(r'\{[^{}]{0,2000}?"\s*:\s*\[\s*(?=\{)')
+_WRAPPER = re.compile(r'\{(?:[^{}]|\{[^{}]{0,2000}\}){0,200}?"\s*:\s*\[\s*(?=\{)')
+_ARRAY_START = re.compile(r"\s*\[")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 
 
 def read_json(source: str, text: str) -> Iterator[Message | Refusal]:
     """Decode one record at a time, whether it stands alone, on a line of its own, in an array or under a key."""
     line, counted_to, end = 1, 0, 0
+    last_was_refused = False
     while (start := text.find("{", end)) >= 0:
         line, counted_to = line + text.count("\n", counted_to, start), start
         if (wrapper := _WRAPPER.match(text, start)) and '"TCA"' not in wrapper[0].upper():
@@ -37,21 +39,20 @@ def read_json(source: str, text: str) -> Iterator[Message | Refusal]:
             continue
         try:
             record, length = _DECODER.raw_decode(text[start : start + MAX_MESSAGE_CHARACTERS])
-        except (ValueError, RecursionError):
-            record, end = None, following if (following := text.find("{", start + 1)) >= 0 else len(text)
+        except (ValueError, RecursionError) as error:
+            end = following if (following := text.find("{", start + 1)) >= 0 else len(text)
+            cause = f"the JSON record is damaged, cut off or over {MAX_MESSAGE_CHARACTERS:,} characters: {error}"
+            yield Refusal(source, line, cause, text[start : min(end, start + MAX_MESSAGE_CHARACTERS)])
+            last_was_refused = True
         else:
             end = start + length
-        yield read_message(source, line, text[start:end], lambda piece, record=record: _parse_json(piece, record))  # type: ignore[misc]
-    if text.lstrip().startswith("[") and "]" not in text[end:] and end < len(text):
+            yield read_message(source, line, text[start:end], partial(_parse_json, record))
+            last_was_refused = False
+    if _ARRAY_START.match(text) and not last_was_refused and text.find("]", end) < 0:
         yield Refusal(source, line, "the JSON array is cut off after this record", None)
 
 
-def _parse_json(text: str, record: dict[str, Any] | None) -> Keywords:
-    if record is None:
-        try:
-            record = _DECODER.decode(text)
-        except (ValueError, RecursionError) as error:
-            raise UnreadableError(f"the JSON is damaged or cut off: {error}") from None
+def _parse_json(record: dict[str, Any]) -> Keywords:
     if "error" in record:
         raise UnreadableError(f"it is an error reply, not a CDM: {quoted(str(record['error']))}")
     return _keywords((key, "" if value is None else str(value)) for key, value in record.items())
@@ -60,15 +61,15 @@ def _parse_json(text: str, record: dict[str, Any] | None) -> Keywords:
 def read_csv(source: str, text: str, layout: Layout) -> Iterator[Message | Refusal]:
     wanted = [(index, name, place[1]) for index, name in enumerate(layout.names) if (place := _place(name))]
 
-    def parse(with_header: str) -> Keywords:
-        cells = layout.cells(with_header[len(layout.header) + 1 : -1])
+    def parse(row: str) -> Keywords:
+        cells = layout.cells(row)
         return _keywords(
             (name, cells[index] if keyword in _NAMES else layout.standard_number(cells[index]))
             for index, name, keyword in wanted
         )
 
     for line, row in rows(text, layout):
-        yield read_message(source, line, f"{layout.header}\n{row}\n", parse)
+        yield read_message(source, line, f"{layout.header}\n{row}\n", partial(parse, row))
 
 
 @lru_cache(maxsize=4096)

@@ -19,7 +19,7 @@ from cdmcore.reading.kelvins_columns import CDM_COLUMN_OF, EXTRA_COLUMNS
 from cdmcore.reading.limits import MAX_TABLE_CELLS, MAX_TABLE_ROWS, UnreadableError
 from cdmcore.reading.results import KelvinsTable, Refusal
 from cdmcore.reading.tables import Layout, rows
-from cdmcore.reading.values import quoted, read_id, read_number, read_text
+from cdmcore.reading.values import quoted, read_id, read_number, read_object_type
 
 REQUIRED_COLUMNS = ("event_id", "time_to_tca", "risk")
 
@@ -73,8 +73,6 @@ def read_columns(
         columns, causes = _read_block([row for _, row in block], layout, positions)
         yield from (Refusal(source, block[index][0], causes[index], None) for index in sorted(causes))
         blocks.append(columns.drop(index=list(causes)) if causes else columns)
-    if not blocks:
-        raise UnreadableError("the table has a header but no rows")
     return pd.concat(blocks, ignore_index=True)
 
 
@@ -118,7 +116,7 @@ def _split_block(block: list[str], layout: Layout, positions: Collection[int], c
 
 def _texts(written: pa.Array, name: str) -> pd.Series:
     distinct = written.fill_null("").dictionary_encode()
-    values = [read_id(text) if name == "event_id" else read_text(text.upper()) for text in distinct.dictionary.tolist()]
+    values = [read_id(text) if name == "event_id" else read_object_type(text) for text in distinct.dictionary.tolist()]
     return pd.Series(pa.array(values, pa.string()).take(distinct.indices), dtype="str")
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 from cdmcore.reading.cdm import FIRST_YEAR, LAST_YEAR, Cdm
 from cdmcore.reading.limits import MAX_MESSAGE_CHARACTERS, UnreadableError
 from cdmcore.reading.results import Message, Refusal
-from cdmcore.reading.values import quoted, read_id, read_number, read_text, read_time
+from cdmcore.reading.values import normal_key, quoted, read_id, read_number, read_object_type, read_text, read_time
 
 POSITION = ("X", "Y", "Z")
 VELOCITY = ("X_DOT", "Y_DOT", "Z_DOT")
@@ -29,7 +30,6 @@ OBJECT_KEYWORDS = frozenset(
 KEYWORDS = MESSAGE_KEYWORDS | OBJECT_KEYWORDS
 
 _MAX_TEXT_CHARACTERS = 200
-_OBJECT_TYPES = {"ROCKET_BODY": "ROCKET BODY", "R/B": "ROCKET BODY", "DEB": "DEBRIS", "PAY": "PAYLOAD"}
 
 
 class Section(dict[str, str]):
@@ -43,7 +43,7 @@ class Section(dict[str, str]):
             raise UnreadableError(f"{self.label}{keyword} is given twice, as {quoted(earlier)} and {quoted(value)}")
 
     def text(self, keyword: str) -> str | None:
-        return read_text(self.get(keyword, "")[: 2 * _MAX_TEXT_CHARACTERS].strip()[:_MAX_TEXT_CHARACTERS])
+        return read_text(self.get(keyword, "").strip()[:_MAX_TEXT_CHARACTERS])
 
     def number(self, keyword: str, unit: str = "") -> float | None:
         try:
@@ -87,23 +87,47 @@ class Keywords:
     def __init__(self) -> None:
         self.message, self.object1, self.object2 = Section(), Section(), Section()
         self.object1.label, self.object2.label = "OBJECT1 ", "OBJECT2 "
-        self.current = self.message
+        self._current = self.message
+        self._radius_comments: list[tuple[str, str]] = []
 
     def put(self, keyword: str, value: str) -> None:
+        """Put a keyword in its section. A comment heads what follows it, which may be the next object."""
+        if keyword.endswith("_RADIUS"):
+            self._radius_comments.append((keyword, value))
+            return
         if keyword == "OBJECT":
             name = "".join(value.split()).upper()
             if name not in ("OBJECT1", "OBJECT2"):
                 raise UnreadableError(f"OBJECT is {quoted(value)}, not OBJECT1 or OBJECT2")
-            self.current = self.object1 if name == "OBJECT1" else self.object2
-        (self.message if keyword in MESSAGE_KEYWORDS else self.current).put(keyword, value)
+            self._current = self.object1 if name == "OBJECT1" else self.object2
+        (self.message if keyword in MESSAGE_KEYWORDS else self._current).put(keyword, value)
+        if self._radius_comments:
+            self.place_comments()
+
+    def put_comment(self, text: str) -> None:
+        written, equals, value = text.partition("=")
+        if equals and (keyword := comment_or_keyword("COMMENT " + written)) in KEYWORDS:
+            self.put(str(keyword), value)
+
+    def place_comments(self) -> None:
+        while self._radius_comments:
+            self._current.put(*self._radius_comments.pop(0))
 
 
-def read_message(source: str, line: int, text: str, parse: Callable[[str], Keywords]) -> Message | Refusal:
+@lru_cache(maxsize=4096)
+def comment_or_keyword(written: str) -> str | None:
+    """Give the standard spelling of a KVN keyword or an XML tag, or None if the assessment has no use for it."""
+    keyword = normal_key(written.rpartition("}")[2])
+    is_wanted = (keyword in KEYWORDS or keyword == "COMMENT") and not written.lstrip().startswith("#")
+    return keyword if is_wanted else None
+
+
+def read_message(source: str, line: int, text: str, parse: Callable[[], Keywords]) -> Message | Refusal:
     """Read one message with its form's parser, or say why it can't be read."""
     if len(text) > MAX_MESSAGE_CHARACTERS:
         return Refusal(source, line, f"the message is over the limit of {MAX_MESSAGE_CHARACTERS:,} characters", None)
     try:
-        return Message(source, line, text, _record(parse(text)))
+        return Message(source, line, text, _record(parse()))
     except UnreadableError as error:
         return Refusal(source, line, str(error), text)
     except ValidationError as error:
@@ -113,6 +137,7 @@ def read_message(source: str, line: int, text: str, parse: Callable[[str], Keywo
 
 
 def _record(keywords: Keywords) -> Cdm:
+    keywords.place_comments()
     message, objects = keywords.message, (keywords.object1, keywords.object2)
     # NASA's `COMMENT HBR` is the combined radius wherever it stands, unless each object has its own.
     commented_m = [section.size("COMMENT_HBR", "m") or None for section in objects]
@@ -122,7 +147,7 @@ def _record(keywords: Keywords) -> Cdm:
     relative_position_m = [message.number(keyword, "m") for keyword in RELATIVE_POSITION]
     return Cdm.model_validate(
         {
-            "message_id": message.text("MESSAGE_ID") or read_id(message.get("CDM_ID", "")) or _id_as_written(message),
+            "message_id": _message_id(message),
             "originator": message.text("ORIGINATOR") or "UNKNOWN",
             "message_for": message.text("MESSAGE_FOR"),
             "tca": message.required_time("TCA"),
@@ -139,9 +164,10 @@ def _record(keywords: Keywords) -> Cdm:
     )
 
 
-def _id_as_written(message: Section) -> str:
-    """Keep an id such as `NA` as it is written, since it is only a label."""
-    return message.get("MESSAGE_ID", "").strip()
+def _message_id(message: Section) -> str:
+    """An id is only a label, so one such as `NA` is kept as it is written, and none is no fault."""
+    written = " ".join(message.get("MESSAGE_ID", "").split()) or read_id(message.get("CDM_ID", "")) or ""
+    return written[:_MAX_TEXT_CHARACTERS]
 
 
 def _reported_pc(message: Section) -> float | None:
@@ -155,12 +181,11 @@ def _reported_pc(message: Section) -> float | None:
 def _object(section: Section, commented_hbr_m: float | None) -> dict[str, Any]:
     if not (designator := read_id(section.get("OBJECT_DESIGNATOR", ""))):
         raise UnreadableError(f"{section.label}OBJECT_DESIGNATOR is missing")
-    object_type = (section.text("OBJECT_TYPE") or "").upper()
     hbr_m = section.size("HBR", "m") or section.size("COMMENT_OPERATOR_HARD_BODY_RADIUS", "m") or commented_hbr_m
     return {
         "id": designator,
         "name": section.text("OBJECT_NAME"),
-        "type": _OBJECT_TYPES.get(object_type, object_type) or None,
+        "type": read_object_type(section.get("OBJECT_TYPE", "")),
         "ephemeris_name": section.text("EPHEMERIS_NAME"),
         "frame": (section.text("REF_FRAME") or "").upper() or None,
         "position_km": section.numbers(POSITION, "km"),

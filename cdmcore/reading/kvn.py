@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
-from cdmcore.reading.keywords import KEYWORDS, Keywords, read_message
+from cdmcore.reading.keywords import KEYWORDS, Keywords, comment_or_keyword, read_message
 from cdmcore.reading.limits import UnreadableError
 from cdmcore.reading.results import Message, Refusal
-from cdmcore.reading.values import normal_key, quoted
+from cdmcore.reading.values import quoted
 
 LOOKS_LIKE_KVN = re.compile(r"^[ \t]*(?:CCSDS_CDM_VERS|CREATION_DATE|TCA)[^\S\n]*=", re.IGNORECASE | re.MULTILINE)
 
@@ -22,16 +21,13 @@ def read_kvn(source: str, text: str) -> Iterator[Message | Refusal]:
     for version in _VERSION.finditer(text):
         end = version.start() - len("CCSDS")
         if LOOKS_LIKE_KVN.search(piece := text[start:end]) or start:  # anything else is a title or a mail header
-            yield read_message(source, line, piece, _parse)
+            yield _read_one(source, line, piece)
         start, line = end, line + piece.count("\n")
-    yield read_message(source, line, text[start:], _parse)
+    yield _read_one(source, line, text[start:])
 
 
-@lru_cache(maxsize=4096)
-def _keyword(written: str) -> str | None:
-    if written.lstrip().startswith("#"):
-        return None
-    return keyword if (keyword := normal_key(written)) in KEYWORDS else None
+def _read_one(source: str, line: int, text: str) -> Message | Refusal:
+    return read_message(source, line, text, lambda: _parse(text))
 
 
 def _parse(text: str) -> Keywords:
@@ -39,7 +35,9 @@ def _parse(text: str) -> Keywords:
     for line in text.split("\n"):
         written, equals, value = line.partition("=")
         if equals:
-            if keyword := _keyword(written):
+            if (keyword := comment_or_keyword(written)) == "COMMENT":  # Space-Track writes `COMMENT =text`
+                keywords.put_comment(value)
+            elif keyword:
                 keywords.put(keyword, value)
         elif (words := line.replace(":", " ").split(maxsplit=1)) and words[0] in KEYWORDS and words[0] != "OBJECT":
             raise UnreadableError(f"the line {quoted(line)} has no '='; it is damaged or cut off")
@@ -52,7 +50,7 @@ def _check_whole(text: str, keywords: Keywords) -> None:
     if not keywords.object2:
         raise UnreadableError(f"{_CUT_OFF}, or has no OBJECT2")
     for keyword in ("Z_DOT", "CN_N"):
-        if keyword in keywords.object1 and keyword not in keywords.object2:
+        if keyword in keywords.object1 and keyword not in keywords.object2 and "CN_N" not in keywords.object2:
             raise UnreadableError(f"{_CUT_OFF}, or OBJECT2 has no {keyword}")
 
     last_line = text.rstrip().rpartition("\n")[2]

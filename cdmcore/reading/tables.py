@@ -14,6 +14,7 @@ _KNOWN_HEADINGS = {"EVENT_ID", "TIME_TO_TCA", "RISK", "TRUE_RISK", "TCA", "CDM_I
 _HEADER_WITHIN_LINES = 50
 _SAMPLE_CHARACTERS = 100_000
 _QUOTED_CELL_CHARACTERS = 2_000  # how far a quote may stay open before it counts as a stray one
+_TOTAL_ROW = re.compile(r'"?(?:(?:grand |sub)?totals?|sum|average):?"?[,;\t|]', re.IGNORECASE)
 _LOCAL_NUMBER = {
     mark: re.compile(rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d*)(?:[{mark}]\d+)?(?:[eE][-+]?\d+)?")
     for mark, group in (".,", ",.")
@@ -65,9 +66,10 @@ def find_layout(text: str) -> Layout | None:
 
 
 def rows(text: str, layout: Layout) -> Iterator[tuple[int, str]]:
-    """Give each row with its line number, leaving out empty rows, comments and repeats of the header."""
+    """Give each row with its line number, leaving out empty rows, comments, totals and repeats of the header."""
     start, line = layout.body_start, layout.header_line + 1
-    filler = layout.separator + ' \t"-=\N{NO-BREAK SPACE}\x1a'
+    filler = layout.separator + ' \t"-=`\N{NO-BREAK SPACE}\x1a'
+    has_rows = False
     while start < len(text):
         end = _line_end(text, start)
         row = text[start:end]
@@ -77,9 +79,13 @@ def rows(text: str, layout: Layout) -> Iterator[tuple[int, str]]:
             row = text[start:end]
             line_count += row.count("\n")
         is_comment = row.startswith("#") and row.count(layout.separator) < len(layout.names) - 1
-        if row.lstrip(filler) and not is_comment and row.lstrip("\N{BYTE ORDER MARK}") != layout.header:
+        is_header = row.lstrip("\N{BYTE ORDER MARK}") == layout.header
+        if row.lstrip(filler) and not (is_comment or is_header or _TOTAL_ROW.match(row)):
+            has_rows = True
             yield line, row
         start, line = end + 1, line + line_count
+    if not has_rows:
+        raise UnreadableError("the table has a header but no rows")
 
 
 def _split(row: str, separator: str) -> list[str]:

@@ -10,6 +10,8 @@ from cdmcore.reading.limits import UnreadableError
 
 ABSENT = frozenset({"", "NAN", "-NAN", "N/A", "#N/A", "NA", "<NA>", "NULL", "NONE", "NIL", "-"})
 
+_OBJECT_TYPES = {"R/B": "ROCKET BODY", "DEB": "DEBRIS", "PAY": "PAYLOAD"}  # the satellite catalogue's short forms
+_MAX_TYPE_CHARACTERS = 50
 _LENGTHS_M = {"m": 1.0, "km": 1e3, "cm": 1e-2}
 _UNIT = re.compile(r"(m|km|cm)(?:(?:\*\*|\^)?2|/s|/sec)?")
 _DASHES = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}", "-"))
@@ -42,6 +44,11 @@ def read_text(text: str) -> str | None:
     return None if text.upper() in ABSENT else text
 
 
+def read_object_type(text: str) -> str | None:
+    name = plain(text).upper().replace("_", " ").rstrip(".\N{REPLACEMENT CHARACTER}")
+    return read_text(_OBJECT_TYPES.get(name, name)[:_MAX_TYPE_CHARACTERS])
+
+
 def read_id(text: str) -> str | None:
     """Read an id, which a spreadsheet may have turned from 25544 into 25544.0."""
     whole, point, fraction = (text := plain(text)).partition(".")
@@ -70,7 +77,7 @@ def read_number(text: str, unit: str = "") -> float | None:
 def _conversion(stated: str, unit: str) -> float:
     """Compare only the units of length, as real messages put `[m]` on a velocity."""
     wanted = _UNIT.fullmatch(unit)
-    stated = plain(stated).lower().replace(" ", "")
+    stated = re.sub("met(?:er|re)s?", "m", plain(stated).lower().replace(" ", ""))
     if not unit and stated == "%":
         return 0.01
     if not wanted or stated.upper() in ABSENT:

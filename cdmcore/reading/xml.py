@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import partial
 
 from lxml import etree
 
-from cdmcore.reading.keywords import KEYWORDS, Keywords, read_message
+from cdmcore.reading.keywords import Keywords, comment_or_keyword, read_message
 from cdmcore.reading.limits import UnreadableError
 from cdmcore.reading.results import Message, Refusal
-from cdmcore.reading.values import normal_key
 
 LOOKS_LIKE_XML = re.compile(r"\A\s*<[?!\w]|^[ \t]*<(?:\?xml|cdm)\s", re.MULTILINE)
 
@@ -29,7 +28,8 @@ def read_xml(source: str, text: str) -> Iterator[Message | Refusal]:
             preamble = text[: min(start, _PREAMBLE_CHARACTERS)]
             namespaces = {match[1]: match[0] for match in _NAMESPACE.finditer(preamble)}
         line, counted_to = line + text.count("\n", counted_to, start), start
-        yield read_message(source, line, _with_namespaces(text[start:end], namespaces), _parse)
+        message = _with_namespaces(text[start:end], namespaces)
+        yield read_message(source, line, message, partial(_parse, message))
     if namespaces is None:
         raise UnreadableError("it is XML with no <cdm> element")
 
@@ -56,12 +56,6 @@ def _with_namespaces(message: str, namespaces: dict[str, str]) -> str:
     return tag + inherited + bracket + rest
 
 
-@lru_cache(maxsize=4096)
-def _keyword(tag: str) -> str | None:
-    keyword = normal_key(tag.rpartition("}")[2])
-    return keyword if keyword in KEYWORDS or keyword == "COMMENT" else None
-
-
 def _parse(text: str) -> Keywords:
     parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
     try:
@@ -70,16 +64,11 @@ def _parse(text: str) -> Keywords:
         raise UnreadableError(f"the XML is damaged or cut off: {error.msg}") from None
     keywords = Keywords()
     for element in root.iter():
-        if not (keyword := _keyword(element.tag)):
-            continue
-        value = element.text or ""
-        if keyword == "COMMENT":
-            written, _, value = value.partition("=")
-            if not (keyword := _keyword("COMMENT " + written)) or keyword == "COMMENT":
-                continue
-        elif len(element):
-            raise UnreadableError(f"{keyword} holds other elements instead of a value")
-        elif unit := element.get("units"):
-            value = f"{value} [{unit}]"
-        keywords.put(keyword, value)
+        if (keyword := comment_or_keyword(element.tag)) == "COMMENT":
+            keywords.put_comment(element.text or "")
+        elif keyword:
+            if len(element):
+                raise UnreadableError(f"{keyword} holds other elements instead of a value")
+            unit = element.get("units")
+            keywords.put(keyword, (element.text or "") + (f" [{unit}]" if unit else ""))
     return keywords
