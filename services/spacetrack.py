@@ -18,6 +18,7 @@ from spacetrack.operators import greater_than, inclusive_range
 from sqlalchemy import Engine, select
 
 from cdmcore.reading.files import read_bytes
+from cdmcore.triage.levels import Level
 from db.dialect import exclusively
 from db.state import read_state, write_state
 from db.tables import events
@@ -39,7 +40,7 @@ _OBJECT_PREDICATES = {
     "cdm": ("sat1_object_designator", "sat2_object_designator"),
     "cdm_public": ("sat_1_id", "sat_2_id"),
 }
-_URGENCY = {"critical": 0, "high": 1, "watch": 2, "review": 3}
+_LOGIN_REFUSED = "Space-Track refused the login; check identity and password, and that they may read request_class"
 
 logging.getLogger("httpcore2").setLevel(logging.INFO)  # its debug lines quote the session cookie
 
@@ -146,7 +147,7 @@ def poll(engine: Engine, settings: Settings, now: datetime) -> Poll:
                 run.download_all(client)
                 run.update_alerted_events(client)
             except AuthenticationError:
-                run.pause("Space-Track refused the login; check identity and password", PAUSE_AFTER_FAILED_LOGIN)
+                run.pause(_LOGIN_REFUSED, PAUSE_AFTER_FAILED_LOGIN)
             except _SiteError as error:
                 run.pause(str(error), PAUSE_AFTER_FAULT)
         run.result.problem = progress.problem
@@ -190,12 +191,12 @@ class _Run:
             alerted = connection.execute(select(events).where(is_live, events.c.alert_count > 0, ~events.c.simulated))
             due = [event for event in alerted if event.event_id not in polled_at]
         margin = timedelta(seconds=self.settings.event_tolerance_s + 1)
-        for event in sorted(due, key=lambda event: (_URGENCY.get(event.level, len(_URGENCY)), event.tca)):
+        for event in sorted(due, key=lambda event: (-Level.named(event.announced_level), event.tca)):
             pair = [event.satellite_id, event.other_id]
             # The site knows only catalogue numbers, and would read other text as operators.
             if all(object_id.isascii() and object_id.isdigit() for object_id in pair) and self._has_budget():
                 polled_at[event.event_id] = self._clock()
-                window = [time.replace(microsecond=0) for time in (event.tca - margin, event.tca + margin)]
+                window = [edge.replace(microsecond=0) for edge in (event.tca - margin, event.tca + margin)]
                 either_order = dict.fromkeys(_OBJECT_PREDICATES[self.settings.spacetrack.request_class], pair)
                 self._fetch(client, **either_order, tca=inclusive_range(*window), limit=PAGE_ROWS)
                 self._save()
@@ -219,8 +220,9 @@ class _Run:
             ids = [int(row["CDM_ID"]) for row in json.loads(text)]
         except httpx2.HTTPStatusError as error:
             status = error.response.status_code
-            hint = f"; may this account read the class {request_class}?" if status in (401, 403) else ""
-            raise _SiteError(f"Space-Track answered with HTTP {status}{hint}") from None
+            if status in (401, 403):
+                raise AuthenticationError from None
+            raise _SiteError(f"Space-Track answered with HTTP {status}") from None
         except httpx2.HTTPError as error:
             raise _SiteError(f"Space-Track can't be reached ({type(error).__name__})") from None
         except (ValueError, TypeError, KeyError):

@@ -9,8 +9,9 @@ Floats = NDArray[np.float64]
 # Gauss-Legendre rules, each with the greatest steepness (see `collision_probability`) at which it is used.
 _RULES = [(limit, *np.polynomial.legendre.leggauss(nodes)) for limit, nodes in ((1, 16), (30, 48), (np.inf, 256))]
 _WINDOW_SIGMAS = 13.0  # the normal density further out is under 1e-36 of its peak
+_MIN_GAP_RADII = 1e-3  # for a miss inside the disc, Pc tends to 1 as the covariance shrinks: stop short of zero
 _GOLDEN = (np.sqrt(5) - 1) / 2
-_SEARCH_STEPS = 18  # narrows the widest bracket to 0.3% in the scaling
+_SEARCH_STEPS = 18  # leaves under 1% of error in the scaling
 
 
 def collision_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats) -> Floats:
@@ -50,7 +51,8 @@ def maximum_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats) -> tuple
     # At the peak the factor is half the mean squared Mahalanobis distance over the disc, so its rim bounds it.
     distance, disc = np.hypot(*(miss_m / sigma_m).T), hbr_m / sigma_m[:, 1]
     farthest = distance + disc
-    nearest = np.maximum.reduce([distance - disc, (np.hypot(*miss_m.T) - hbr_m) / sigma_m[:, 0], 1e-4 * farthest])
+    gap_m = np.maximum(np.hypot(*miss_m.T) - hbr_m, _MIN_GAP_RADII * hbr_m)
+    nearest = np.maximum(distance - disc, gap_m / sigma_m[:, 0])
     low, high = np.log(nearest**2 / 2), np.log(farthest**2 / 2)
 
     best = low + _GOLDEN * (high - low)
