@@ -18,6 +18,7 @@ class Reading(NamedTuple):
     lead_cdm_id: int  # the CDM that speaks for the event; level and risk are its own
     level: Level
     risk: float
+    previous_risk: float  # the event's risk one update earlier, for the trend
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +34,7 @@ class Alert(NamedTuple):
     level: Level
     previous_level: Level
     reason: Reason
-    cdm_id: int
+    reading: Reading
 
 
 def advance(
@@ -43,7 +44,7 @@ def advance(
 
     `readings` covers all its CDMs. `forecast` is the stored forecast's level, if there is one by now.
     """
-    inside_cutoff = days_to_tca <= cutoff_days
+    inside_cutoff = days_to_tca <= cutoff_days or forecast is not None
     # The newest CDM already seen is read again, as an older one of another series may have arrived since.
     start = next((index for index, reading in enumerate(readings) if reading.cdm_id == state.last_cdm_id), 0)
     alerts: list[Alert | None] = []
@@ -57,6 +58,13 @@ def advance(
         state, alert = _triage(state, readings, index, inside_cutoff)
         alerts.append(alert)
     return replace(state, last_cdm_id=readings[-1].cdm_id), [alert for alert in alerts if alert]
+
+
+def for_the_record(before: State, after: State, alerts: list[Alert], readings: Sequence[Reading]) -> list[Alert]:
+    """Reduce the alerts of an event that is already over to one: its forecast's or, lacking a forecast, its end's."""
+    if after.forecast_announced or before.last_cdm_id is not None or after.announced == Level.LOW:
+        return [alert for alert in alerts if alert.reason == Reason.CUTOFF]
+    return [Alert(after.announced, Level.LOW, Reason.LATE_SIGHTING, readings[-1])]
 
 
 def current_level(state: State, readings: Sequence[Reading]) -> Level:
@@ -113,7 +121,7 @@ def _held_level(state: State, readings: Sequence[Reading], index: int) -> Level:
 
 
 def _announce(state: State, level: Level, reason: Reason, reading: Reading) -> tuple[State, Alert]:
-    alert = Alert(level, state.announced, reason, reading.lead_cdm_id)
+    alert = Alert(level, state.announced, reason, reading)
     # A fall asks nothing new of the engineer, so an acknowledgement outlives it.
     acknowledged_risk = state.acknowledged_risk if reason == Reason.DOWNGRADE else None
     return replace(state, announced=level, acknowledged_risk=acknowledged_risk), alert

@@ -1,0 +1,3 @@
+from cdmwatch.main import main
+
+main()

@@ -1,0 +1,101 @@
+"""Commands that show what is stored."""
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cdmcore.triage.levels import Level
+from cdmwatch.options import LARGEST_ID, AsCsv, AsJson, LevelName, MinLevel, OfSatellite, Since, Until, open_home
+from cdmwatch.output import print_csv, print_json, remark
+
+if TYPE_CHECKING:
+    from services.worklist import Filters
+
+ALERTS_IN_TABLE = 50
+
+
+def events(
+    everything: Annotated[bool, typer.Option("--all", help="Add low and past events.")] = False,
+    satellite: OfSatellite = None,
+    level: MinLevel = None,
+    since: Since = None,
+    until: Until = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Show the worklist, most urgent first. Times filter on TCA."""
+    from services.worklist import EVENT_FIELDS, count_open_events, list_events
+
+    engine, settings = open_home()
+    now = datetime.now(UTC)
+    found = list_events(engine, settings, now, _filters(satellite, level, since, until), everything)
+    if as_json:
+        print_json(found)
+    elif as_csv:
+        print_csv(found, EVENT_FIELDS)
+    elif found:
+        from cdmwatch.tables import print_events
+
+        print_events(found, now)
+        if any(event["level"] is None for event in found):
+            remark("Events marked new are not assessed yet: run cdmwatch assess.")
+    elif everything or satellite or level or since or until:
+        print("No event matches.")
+    else:
+        print(f"Nothing needs attention among {count_open_events(engine):,} open events. --all adds low and past ones.")
+
+
+def alerts(
+    satellite: OfSatellite = None,
+    level: MinLevel = None,
+    since: Since = None,
+    until: Until = None,
+    last: Annotated[
+        int | None, typer.Option(min=1, max=LARGEST_ID, help=f"Only the newest. The table shows {ALERTS_IN_TABLE}.")
+    ] = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+) -> None:
+    """Show the alert history. Times filter on when an alert was raised."""
+    from services.worklist import ALERT_FIELDS, list_alerts
+
+    engine, _ = open_home()
+    shown = last if last or as_json or as_csv else ALERTS_IN_TABLE
+    found = list_alerts(engine, _filters(satellite, level, since, until), shown)
+    if as_json:
+        print_json(found)
+    elif as_csv:
+        print_csv(found, ALERT_FIELDS)
+    elif found:
+        from cdmwatch.tables import print_alerts
+
+        print_alerts(found)
+        if not last and len(found) == ALERTS_IN_TABLE:
+            remark(f"These are the newest {ALERTS_IN_TABLE}; --last N, --json or --csv give more.")
+    else:
+        print("No alerts.")
+
+
+def show(
+    event: Annotated[int, typer.Argument(min=0, max=LARGEST_ID, help="Its number in the worklist.")],
+    as_json: AsJson = False,
+) -> None:
+    """Tell one event's story: CDMs, forecast, votes and alerts."""
+    from cdmwatch.story import print_story
+    from services.worklist import event_story
+
+    now = datetime.now(UTC)
+    story = event_story(*open_home(), event, now)
+    if as_json:
+        print_json(story)
+    else:
+        print_story(story, now)
+
+
+def _filters(
+    satellite: str | None, level: LevelName | None, since: datetime | None, until: datetime | None
+) -> "Filters":
+    from services.worklist import Filters
+
+    return Filters(satellite, Level.named(level) if level else None, since, until)

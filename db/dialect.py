@@ -1,0 +1,165 @@
+"""All that differs between PostgreSQL and SQLite: connecting, locks, lists of values, and bulk writes."""
+
+import io
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import (
+    ARRAY,
+    URL,
+    ColumnElement,
+    Connection,
+    Engine,
+    NullPool,
+    Table,
+    any_,
+    create_engine,
+    event,
+    func,
+    literal,
+    select,
+)
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+SQLITE_WAIT_S = 300
+COPY_ROWS = 20_000
+# Either end notices within about a minute that the other is gone, so a dead machine's locks don't outlast it.
+POSTGRESQL_OPTIONS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "application_name": "cdmwatch",
+    "client_encoding": "utf8",
+}
+POSTGRESQL_SESSION = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+SQLITE_SESSION = ("PRAGMA foreign_keys = ON", "PRAGMA cache_size = -65536")
+
+
+def connect(url: URL) -> Engine:
+    if url.get_backend_name() == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": SQLITE_WAIT_S}, hide_parameters=True)
+        statements: tuple[str, ...] = SQLITE_SESSION
+    else:
+        options = {name: value for name, value in POSTGRESQL_OPTIONS.items() if name not in url.query}
+        url = url.set(drivername="postgresql+psycopg2")
+        engine = create_engine(url, connect_args=options, poolclass=NullPool, hide_parameters=True)
+        statements = (POSTGRESQL_SESSION + "; SET jit = off",)
+
+    @event.listens_for(engine, "connect")
+    def _set_up(driver_connection: Any, _record: object) -> None:
+        for statement in statements:
+            driver_connection.cursor().execute(statement)
+        driver_connection.commit()
+
+    return engine
+
+
+def is_postgresql(database: Engine | Connection) -> bool:
+    return database.dialect.name == "postgresql"
+
+
+def allow_reads_while_writing(engine: Engine) -> None:
+    if not is_postgresql(engine):
+        with engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+
+
+@contextmanager
+def writing(engine: Engine, lock: str | None = None) -> Iterator[Connection]:
+    """Open a transaction that reads and then writes, waiting its turn among those that name the same lock."""
+    with engine.begin() as connection:
+        if not is_postgresql(connection):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        elif lock:
+            connection.execute(select(func.pg_advisory_xact_lock(_lock_number(lock))))
+        yield connection
+
+
+@contextmanager
+def exclusively(engine: Engine, job: str, wait: bool = False) -> Iterator[bool]:
+    """Yield whether this process alone now has the job. The lock dies with the process, however that ends."""
+    if is_postgresql(engine):
+        take = func.pg_advisory_lock if wait else func.pg_try_advisory_lock
+        # Closing the connection frees the lock, as connections are not pooled.
+        with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            yield connection.scalar(select(take(_lock_number(job)))) is not False
+        return
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(f"{engine.url.database}.{_lock_number(job):08x}.lock")
+    with suppress(Timeout):
+        lock.acquire(blocking=wait)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def _lock_number(name: str) -> int:
+    return zlib.crc32(f"cdmwatch {name}".encode())
+
+
+def among(connection: Connection, column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
+    """Test for membership in a list of any length, sent as one parameter."""
+    if is_postgresql(connection):
+        return column == any_(literal(list(values), ARRAY(column.type)))
+    return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value")))
+
+
+def upsert(connection: Connection, table: Table) -> Any:
+    """Start an INSERT that offers `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    from sqlalchemy.dialects import postgresql, sqlite
+
+    return (postgresql.insert if is_postgresql(connection) else sqlite.insert)(table)
+
+
+def bulk_insert(connection: Connection, table_name: str, rows: "pa.Table") -> None:
+    names = ", ".join(f'"{name}"' for name in rows.column_names)
+    if not is_postgresql(connection):
+        marks = ", ".join("?" * rows.num_columns)
+        _execute_many(connection, f"INSERT INTO {table_name} ({names}) VALUES ({marks})", rows)
+        return
+    from pyarrow import csv
+
+    for batch in rows.to_batches(COPY_ROWS):
+        buffer = io.BytesIO()
+        csv.write_csv(batch, buffer, csv.WriteOptions(include_header=False))
+        buffer.seek(0)
+        cursor = connection.connection.cursor()
+        cursor.copy_expert(f"COPY {table_name} ({names}) FROM STDIN (FORMAT csv)", buffer, 1 << 20)
+
+
+def bulk_update(connection: Connection, table_name: str, rows: "pa.Table") -> None:
+    """Update rows by their key, which is the last column."""
+    *changed, key = rows.column_names
+    if not is_postgresql(connection):
+        assignments = ", ".join(f'"{name}" = ?' for name in changed)
+        _execute_many(connection, f"UPDATE {table_name} SET {assignments} WHERE {key} = ?", rows)
+        return
+    names = ", ".join(f'"{name}"' for name in rows.column_names)
+    values = ", ".join(f'"{name}" = changes."{name}"' for name in changed)
+    connection.exec_driver_sql(f"CREATE TEMPORARY TABLE changes AS SELECT {names} FROM {table_name} WITH NO DATA")
+    bulk_insert(connection, "changes", rows)
+    # Listing the keys keeps the planner on the index, however large the table.
+    connection.exec_driver_sql(
+        f"UPDATE {table_name} SET {values} FROM changes WHERE {table_name}.{key} = changes.{key}"
+        f" AND {table_name}.{key} = ANY(ARRAY(SELECT {key} FROM changes)); DROP TABLE changes"
+    )
+
+
+def _execute_many(connection: Connection, statement: str, rows: "pa.Table") -> None:
+    import pyarrow as pa
+
+    def as_stored(column: "pa.Array") -> list[Any]:
+        if pa.types.is_timestamp(column.type):
+            column = column.cast(pa.timestamp("us")).cast(pa.string())  # the text that SQLAlchemy writes
+        return column.to_pylist()
+
+    for batch in rows.to_batches(COPY_ROWS):
+        connection.connection.cursor().executemany(statement, list(zip(*map(as_stored, batch.columns), strict=True)))

@@ -1,0 +1,47 @@
+"""Moves whole DataFrames in and out of the tables."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from sqlalchemy import Boolean, ColumnElement, Connection, Double, Integer, Select, Table, func, select
+
+from db.dialect import bulk_insert, bulk_update
+from db.tables import UtcTime
+
+
+def read_frame(connection: Connection, query: Select[Any]) -> pd.DataFrame:
+    """Run a query; a column keeps its type even when it is empty or all null."""
+    columns = query.selected_columns
+    values = list(zip(*connection.execute(query).all(), strict=True)) or [()] * len(columns)
+    arrays = [pa.array(cells, _arrow_type(column)) for cells, column in zip(values, columns, strict=True)]
+    return pa.table(arrays, names=columns.keys()).to_pandas()
+
+
+def insert_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> None:
+    if len(frame):
+        bulk_insert(connection, table.name, _as_arrow(table, frame))
+
+
+def update_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> None:
+    """Write the frame's columns to the rows whose primary key is its index."""
+    if len(frame):
+        (key,) = table.primary_key
+        bulk_update(connection, table.name, _as_arrow(table, frame.assign(**{key.name: frame.index})))
+
+
+def next_ids(connection: Connection, key: ColumnElement[int], count: int) -> range:
+    """Give the next free ids. The caller holds the lock that keeps them free."""
+    first = (connection.scalar(select(func.max(key))) or 0) + 1
+    return range(first, first + count)
+
+
+def _as_arrow(table: Table, frame: pd.DataFrame) -> pa.Table:
+    return pa.table(
+        {name: pa.array(frame[name], from_pandas=True).cast(_arrow_type(table.c[name]), safe=False) for name in frame}
+    )
+
+
+def _arrow_type(column: ColumnElement[Any]) -> pa.DataType:
+    kinds = {UtcTime: pa.timestamp("us", "UTC"), Boolean: pa.bool_(), Integer: pa.int64(), Double: pa.float64()}
+    return next((arrow for sql, arrow in kinds.items() if isinstance(column.type, sql)), pa.large_string())

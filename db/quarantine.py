@@ -1,0 +1,42 @@
+"""Refused files, messages and rows, kept until they are retried or dismissed."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, select, update
+
+from db.dialect import among, upsert
+from db.tables import quarantine
+
+IS_OPEN = quarantine.c.resolved_at.is_(None)
+
+
+def hold(connection: Connection, entries: Sequence[dict[str, Any]], now: datetime) -> None:
+    """Keep entries of `source`, `line`, `cause`, `text` and `path`; one that is refused again is not doubled."""
+    rows = {_fingerprint(entry): entry for entry in entries}
+    if rows:
+        statement = upsert(connection, quarantine)
+        connection.execute(
+            statement.on_conflict_do_update(index_elements=["fingerprint"], set_={"resolved_at": None}),
+            [entry | {"fingerprint": fingerprint, "refused_at": now} for fingerprint, entry in rows.items()],
+        )
+
+
+def open_entries(connection: Connection) -> Sequence[Row[Any]]:
+    return connection.execute(select(quarantine).where(IS_OPEN).order_by(quarantine.c.quarantine_id)).all()
+
+
+def resolve(connection: Connection, column: ColumnElement[Any], values: Iterable[Any], now: datetime) -> int:
+    """Close the open entries that have one of the values in the column. Their rows stay."""
+    statement = update(quarantine).where(IS_OPEN, among(connection, column, values)).values(resolved_at=now)
+    return connection.execute(statement).rowcount
+
+
+def follow_move(connection: Connection, old_path: str, new_path: str) -> None:
+    connection.execute(update(quarantine).where(IS_OPEN, quarantine.c.path == old_path).values(path=new_path))
+
+
+def _fingerprint(entry: dict[str, Any]) -> str:
+    return hashlib.sha256(repr(sorted(entry.items())).encode()).hexdigest()

@@ -1,0 +1,39 @@
+"""Assesses what is due, has any alerts sent, and keeps the briefing current."""
+
+from datetime import UTC, datetime
+
+from prefect import flow, get_run_logger, task
+
+from flows.artifacts import publish_worklist
+from flows.naming import run_name
+from flows.notify import notify_flow
+from services.assess import Assessed, assess
+from services.jobs import job
+from services.reports.current import refresh_briefing
+from services.worklist import list_events
+
+
+@flow(name="assess", flow_run_name=run_name)
+def assess_flow() -> None:
+    """Forecast the events that have reached their cutoff, and triage new CDMs."""
+    assessed = assess_due_events()
+    if assessed.alerts or assessed.reminders:
+        notify_flow()
+    update_views(changed=assessed.events > 0)
+
+
+@task(name="Assess due events")
+def assess_due_events() -> Assessed:
+    with job("assess") as (engine, settings):
+        assessed = assess(engine, settings, datetime.now(UTC))
+    if assessed.events:
+        get_run_logger().info("%s", assessed)
+    return assessed
+
+
+@task(name="Update the briefing and worklist")
+def update_views(changed: bool) -> None:
+    now = datetime.now(UTC)
+    with job("briefing") as (engine, settings):
+        if refresh_briefing(engine, settings, now, changed):
+            publish_worklist(list_events(engine, settings, now), now)

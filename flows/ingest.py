@@ -1,0 +1,28 @@
+"""Loads the inbox, and passes anything new straight on to be assessed."""
+
+from datetime import UTC, datetime
+
+from prefect import flow, get_run_logger, task
+
+from flows.artifacts import publish_load
+from flows.assess import assess_flow
+from flows.naming import run_name
+from services.inbox import ingest_inbox
+from services.jobs import job
+
+
+@flow(name="ingest", flow_run_name=run_name)
+def ingest_flow() -> None:
+    """Load the files in the inbox."""
+    if load_inbox():
+        assess_flow()
+
+
+@task(name="Load the inbox")
+def load_inbox() -> int:
+    with job("ingest") as (engine, settings):
+        load = ingest_inbox(engine, settings, datetime.now(UTC))
+    if load.cdms_read or load.refusals:
+        get_run_logger().info("%s", load)
+        publish_load(load)
+    return load.cdms_added

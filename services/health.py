@@ -1,0 +1,107 @@
+"""Checks each part of the service. Silence is an alarm."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Engine, func, select
+
+from db import outbox, quarantine, tables
+from db.state import read_state, read_states
+from services.feeds import last_heard
+from services.jobs import FIRST_SERVED, JOB
+from services.models import live_ensemble
+from services.phrases import duration_text
+from services.settings import Settings
+
+MODEL_FAULT = "model fault"
+FAILING_ROUTE = "failing route "
+MISSED_RUNS = 3
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+def check_health(engine: Engine, settings: Settings, now: datetime) -> list[Check]:
+    with engine.connect() as connection:
+        return [
+            *_feeds(connection, settings, now),
+            *_flows(connection, settings, now),
+            _assessments(connection, settings, now),
+            _outbox(connection, settings, now),
+            _quarantine(connection),
+            _model(connection),
+        ]
+
+
+def _feeds(connection: Connection, settings: Settings, now: datetime) -> Iterator[Check]:
+    heard = last_heard(connection)
+    first_served = read_state(connection, FIRST_SERVED)
+    waiting_since = datetime.fromisoformat(first_served) if first_served else now
+
+    def check(name: str, heard_at: datetime | None, quiet_hours: float | None) -> Check:
+        quiet = now - (heard_at or waiting_since)
+        detail = f"the newest CDM is {duration_text(quiet)} old" if heard_at else "no CDM of a coming event yet"
+        if quiet_hours is None or quiet <= timedelta(hours=quiet_hours):
+            return Check(name, True, detail)
+        return Check(name, False, f"quiet for over {quiet_hours:g} h: {detail}")
+
+    yield check("feeds", max(heard.values(), default=None), settings.health.feed_quiet_hours)
+    limits = {name.upper(): hours for name, hours in settings.health.feeds.items()}
+    by_name = {name.upper(): time for name, time in sorted(heard.items(), key=lambda feed: feed[1])}
+    for name in sorted(by_name.keys() | limits.keys()):
+        yield check(f"feed {name}", by_name.get(name), limits.get(name))
+
+
+def _flows(connection: Connection, settings: Settings, now: datetime) -> Iterator[Check]:
+    overdue = timedelta(minutes=settings.health.overdue_minutes)
+    for name, run in sorted(read_states(connection, JOB).items()):
+        idle = now - datetime.fromisoformat(run["ended_at"])
+        interval = settings.schedules.intervals.get(name)
+        if interval and idle > max(overdue, MISSED_RUNS * interval):
+            yield Check(f"flow {name}", False, f"has not run for {duration_text(idle)}")
+        elif run["failure"]:
+            yield Check(f"flow {name}", False, f"its last run failed: {run['failure']}")
+        else:
+            yield Check(f"flow {name}", True, f"ran {duration_text(idle)} ago")
+
+
+def _assessments(connection: Connection, settings: Settings, now: datetime) -> Check:
+    events = tables.events
+    since = now - timedelta(minutes=settings.health.overdue_minutes)
+    overdue = connection.scalar(
+        select(func.count()).where(events.c.due_at <= since, events.c.updated_at <= since, ~events.c.archived)
+    )
+    return Check("assessments", not overdue, f"{overdue:,} events are overdue" if overdue else "none is overdue")
+
+
+def _outbox(connection: Connection, settings: Settings, now: datetime) -> Check:
+    count, oldest = connection.execute(
+        select(func.count(), func.min(tables.outbox.c.queued_at)).where(outbox.IS_WAITING)
+    ).one()
+    waiting = f"{count:,} messages wait, the oldest for {duration_text(now - oldest)}" if count else "nothing waits"
+    failing = read_states(connection, FAILING_ROUTE)
+    if count and failing:
+        causes = "; ".join(f"route {name} fails: {failure['cause']}" for name, failure in sorted(failing.items()))
+        return Check("outbox", False, f"{waiting}; {causes}")
+    if not settings.all_routes:
+        return Check("outbox", True, f"no route is set, so nobody is notified; {waiting}")
+    return Check("outbox", not count or now - oldest <= timedelta(minutes=settings.health.overdue_minutes), waiting)
+
+
+def _quarantine(connection: Connection) -> Check:
+    count = connection.scalar(select(func.count()).where(quarantine.IS_OPEN))
+    return Check("quarantine", not count, f"{count:,} refused: see cdmwatch quarantine" if count else "empty")
+
+
+def _model(connection: Connection) -> Check:
+    try:
+        version = live_ensemble(connection).version
+    except Exception as error:
+        return Check("model", False, f"can't be loaded, so stage one runs alone: {error}")
+    if fault := read_state(connection, MODEL_FAULT):
+        return Check("model", False, f"failed at the last forecast, so stage one ran alone: {fault}")
+    return Check("model", True, f"{version} is live")

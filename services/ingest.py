@@ -1,0 +1,120 @@
+"""Loads CDMs into the database, a batch to a transaction. Loading anything again adds nothing."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+import pandas as pd
+from sqlalchemy import Connection, Engine
+
+from cdmcore.geometry.describe import describe
+from cdmcore.reading.files import Result, read_file
+from cdmcore.reading.results import KelvinsTable, Message, Refusal
+from db import quarantine, tables
+from db.dialect import writing
+from db.frames import insert_frame
+from db.loading import LOAD_LOCK, add_cdms, add_kelvins_rows
+from services.feeds import note_arrivals
+from services.fleet_changes import apply_fleet_changes
+from services.settings import Settings
+
+BATCH_SIZE = 4000
+
+
+@dataclass
+class Load:
+    cdms_read: int = 0
+    cdms_added: int = 0
+    events_added: int = 0
+    refusals: list[Refusal] = field(default_factory=list)
+    refused_paths: set[Path] = field(default_factory=set)
+
+    def __str__(self) -> str:
+        return (
+            f"Read {self.cdms_read:,} CDMs: {self.cdms_added:,} new, {self.events_added:,} new events,"
+            f" {len(self.refusals):,} refused."
+        )
+
+
+@dataclass
+class _Batch:
+    paths: list[str] = field(default_factory=list)  # URIs of the files whose reading began in this batch
+    messages: list[Message] = field(default_factory=list)
+    table: KelvinsTable | None = None
+    refusals: list[tuple[Path | None, Refusal]] = field(default_factory=list)
+
+
+def ingest_files(engine: Engine, settings: Settings, files: Iterable[Path], now: datetime) -> Load:
+    return ingest(engine, settings, ((path.absolute(), read_file(path)) for path in files), now)
+
+
+def ingest(
+    engine: Engine, settings: Settings, sources: Iterable[tuple[Path | None, Iterable[Result]]], now: datetime
+) -> Load:
+    """Store what was read from each source, which has a path if it is a file that a retry can read again."""
+    apply_fleet_changes(engine, settings, now)
+    load = Load()
+    for batch in _batches(sources):
+        # Geometry comes before the lock, so that several loaders compute side by side.
+        cdms = describe([message.cdm for message in batch.messages], settings.satellites) if batch.messages else None
+        with writing(engine, LOAD_LOCK) as connection:
+            if cdms is not None:
+                _store_messages(connection, batch.messages, cdms, settings, now, load)
+            if batch.table is not None:
+                _store_table(connection, batch.table, now, load)
+            _store_refusals(connection, batch, now, load)
+    return load
+
+
+def _batches(sources: Iterable[tuple[Path | None, Iterable[Result]]]) -> Iterator[_Batch]:
+    batch = _Batch()
+    for path, items in sources:
+        if path:
+            batch.paths.append(path.as_uri())
+        for item in items:
+            match item:
+                case Message():
+                    batch.messages.append(item)
+                case Refusal():
+                    batch.refusals.append((path, item))
+                case KelvinsTable():
+                    batch.table = item
+            if batch.table is not None or len(batch.messages) + len(batch.refusals) >= BATCH_SIZE:
+                yield batch
+                batch = _Batch()
+    yield batch
+
+
+def _store_messages(
+    connection: Connection, messages: list[Message], cdms: pd.DataFrame, settings: Settings, now: datetime, load: Load
+) -> None:
+    added = add_cdms(connection, cdms, settings.event_tolerance_s, now)
+    kept = [messages[position] for position in added.cdms.index]
+    texts = pd.DataFrame(
+        [(message.source, message.line, message.text) for message in kept],
+        columns=["source", "line", "text"],
+    )
+    insert_frame(connection, tables.cdm_texts, texts.assign(cdm_id=added.cdms["cdm_id"].to_numpy()))
+    note_arrivals(connection, added.cdms, now)
+    load.cdms_read += len(messages)
+    load.cdms_added += len(added.cdms)
+    load.events_added += added.event_count
+
+
+def _store_table(connection: Connection, table: KelvinsTable, now: datetime, load: Load) -> None:
+    added = add_kelvins_rows(connection, table.source, table.cdms, now)
+    extra = table.extra.filter(tables.kelvins_columns.c.keys()).loc[added.cdms.index]
+    insert_frame(connection, tables.kelvins_columns, extra.assign(cdm_id=added.cdms["cdm_id"]).dropna(thresh=2))
+    load.cdms_read += len(table.cdms)
+    load.cdms_added += len(added.cdms)
+    load.events_added += added.event_count
+
+
+def _store_refusals(connection: Connection, batch: _Batch, now: datetime, load: Load) -> None:
+    """Replace what the quarantine held of the files just read with what is wrong with them now."""
+    quarantine.resolve(connection, tables.quarantine.c.path, batch.paths, now)
+    entries = [asdict(refusal) | {"path": path and path.as_uri()} for path, refusal in batch.refusals]
+    quarantine.hold(connection, entries, now)
+    load.refusals += [Refusal(item.source, item.line, item.cause, None) for _, item in batch.refusals]
+    load.refused_paths |= {path for path, _ in batch.refusals if path}

@@ -1,0 +1,34 @@
+"""Hands a notification to Apprise, keeping the URL's secrets out of every log and error."""
+
+import logging
+import re
+
+from pydantic import SecretStr
+
+from services.notifications.compose import Notification
+
+SEND_TIMEOUT_S = 30
+
+
+def send(url: SecretStr, notification: Notification) -> str | None:
+    """Send to one route; give the cause if it did not arrive."""
+    import apprise
+
+    # Apprise's warnings can quote the URL, tokens and all.
+    logging.getLogger("apprise").propagate = False
+    services = apprise.Apprise(asset=apprise.AppriseAsset(app_id="cdmwatch", app_desc="cdmwatch"))
+    if not services.add(url.get_secret_value()) or not len(services):
+        return "Apprise does not accept its URL"
+    result = services.notify(
+        title=notification.title,
+        body=notification.body,
+        notify_type=notification.severity,
+        body_format=apprise.NotifyFormat.TEXT,
+        timeout=SEND_TIMEOUT_S,
+    )
+    if result:
+        return None
+    log = " ".join(entry.message for entry in result.logs())
+    if status := re.search(r"error=(\d{3})\b", log):
+        return f"it answered with status {status[1]}"
+    return "no answer in time" if result.timeout_count else "it could not be reached, or refused the message"

@@ -1,0 +1,61 @@
+"""Gathers the events to train or evaluate on, from a Kelvins file, the database, or both."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sqlalchemy import Engine
+
+from cdmcore.ensemble.examples import encounter_keys, training_events
+from cdmcore.errors import InputError
+from cdmcore.fleet import Policy
+from cdmcore.reading.files import read_kelvins
+from cdmcore.reading.results import KelvinsTable
+from db.cdms import closed_event_cdms
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    events: pd.DataFrame
+    source: str
+    simulated: bool = False
+
+
+def read_whole_table(path: Path) -> KelvinsTable:
+    """Read a Kelvins file, and refuse it for any bad row: without its last row, an event has the wrong label."""
+    table, refusals = read_kelvins(path)
+    if refusals:
+        others = f" and the {len(refusals) - 1:,} others like it" if len(refusals) > 1 else ""
+        raise InputError(f"{refusals[0]}. A lost row can change an event's label, so mend or remove it{others}")
+    return table
+
+
+def data_from_file(path: Path, policy: Policy) -> TrainingData:
+    events = training_events(read_whole_table(path).cdms, policy)
+    return TrainingData(events.assign(label="Kelvins " + events.index.astype(str)), path.name)
+
+
+def data_from_database(engine: Engine, policy: Policy, *, simulated: bool | None = None) -> TrainingData:
+    """Give closed events, real or simulated but never both. Unless told which, real ones if there are any."""
+    with engine.connect() as connection:
+        cdms = closed_event_cdms(connection)
+    is_simulated = cdms.groupby("event_id")["simulated"].transform("any").astype(bool)
+    if simulated is None:
+        simulated = len(cdms) > 0 and bool(is_simulated.all())
+    events = _best_described(training_events(cdms[is_simulated == simulated], policy))
+    source = f"the database's closed {'simulated ' * simulated}events"
+    return TrainingData(events.assign(label="event " + events.index.astype(str)), source, simulated)
+
+
+def pooled(ours: TrainingData, theirs: TrainingData) -> TrainingData:
+    """Join two sets of events. One that both hold is taken from the second."""
+    only_ours = ours.events[~np.isin(encounter_keys(ours.events), encounter_keys(theirs.events))]
+    events = pd.concat([only_ours, theirs.events], ignore_index=True)
+    return TrainingData(events, f"{theirs.source} and {ours.source}", ours.simulated or theirs.simulated)
+
+
+def _best_described(events: pd.DataFrame) -> pd.DataFrame:
+    """Drop copies that know less than another of the same encounter, as an extract loaded beside its source does."""
+    known = events.notna().sum(axis=1)
+    return events[known == known.groupby(encounter_keys(events)).transform("max")]

@@ -1,0 +1,59 @@
+"""Speaks for the service when its flows can't: they have stopped running, or the database is gone."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from cdmcore.errors import InputError
+from db.state import read_state
+from services.database import open_database
+from services.jobs import JOB
+from services.notifications.compose import Notification
+from services.notifications.send import send
+from services.notify import notify
+from services.settings import Settings, load_settings
+
+logger = logging.getLogger(__name__)
+
+DATABASE_GRACE = timedelta(minutes=3)
+REPEAT = timedelta(hours=6)
+
+
+class Watchdog:
+    """Lives in `serve` itself, with the last settings that could be read."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.tell_at: datetime | None = None
+
+    def look(self, now: datetime) -> None:
+        with suppress(InputError):
+            self.settings = load_settings()
+        try:
+            self._stand_in_for_notify_flow(now)
+        except Exception as error:
+            logger.error("The database can't be used: %s", getattr(error, "orig", error))
+            self._tell_of_lost_database(now)
+        else:
+            self.tell_at = None
+
+    def _stand_in_for_notify_flow(self, now: datetime) -> None:
+        engine = open_database(self.settings)
+        try:
+            with engine.connect() as connection:
+                run = read_state(connection, JOB + "notify")
+            missed = 2 * self.settings.schedules.intervals["notify"]
+            if run is None or now - datetime.fromisoformat(run["ended_at"]) > missed:
+                notify(engine, self.settings, now)
+        finally:
+            engine.dispose()
+
+    def _tell_of_lost_database(self, now: datetime) -> None:
+        self.tell_at = self.tell_at or now + DATABASE_GRACE
+        if now < self.tell_at:
+            return
+        body = f"No CDM is being loaded or assessed.\n\nMessage id: alarm-database-{self.tell_at:%Y%m%dT%H%M%S}"
+        alarm = Notification("HEALTH ALARM: cdmwatch can't use its database", body, "failure", [])
+        failures = [send(route.url, alarm) for route in self.settings.all_routes.values() if route.health]
+        if None in failures:
+            self.tell_at = now + REPEAT

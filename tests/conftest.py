@@ -1,0 +1,87 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+import flows  # noqa: F401 (turns Prefect's telemetry off before any test imports it)
+from services.database import open_database
+from services.settings import load_settings
+from tests.support.mocks import Mailbox, Webhook
+from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+# Nothing of the developer's own service may be touched by a test.
+_scratch = tempfile.TemporaryDirectory(prefix="cdmwatch-tests-")
+for _name in [name for name in os.environ if name.startswith("CDMWATCH_") and not name.startswith("CDMWATCH_TEST_")]:
+    del os.environ[_name]
+os.environ.pop("PREFECT_API_URL", None)
+os.environ.update(CDMWATCH_HOME=f"{_scratch.name}/home", PREFECT_HOME=f"{_scratch.name}/prefect")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"In CI a skipped test is a failure: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if find_binaries() is None:
+        pytest.skip(HOW_TO_INSTALL)
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty home folder, on SQLite, that commands and flows find through the environment."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("CDMWATCH_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, home, monkeypatch):
+    """Runs the test once on each database."""
+    if request.param == "postgresql":
+        monkeypatch.setenv("CDMWATCH_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+    return request.param
+
+
+@pytest.fixture
+def settings(database):
+    return load_settings()
+
+
+@pytest.fixture
+def engine(settings):
+    opened = open_database(settings)
+    yield opened
+    opened.dispose()
+
+
+@pytest.fixture(scope="session")
+def prefect_server():
+    """One Prefect test harness for the whole run."""
+    from prefect.testing.utilities import prefect_test_harness
+
+    with prefect_test_harness(server_startup_timeout=180):
+        yield
+
+
+@pytest.fixture
+def webhook():
+    with Webhook() as mock:
+        yield mock
+
+
+@pytest.fixture
+def mailbox():
+    with Mailbox() as mock:
+        yield mock

@@ -1,0 +1,91 @@
+"""A webhook and a mail server on loopback, which can be taken down and brought back."""
+
+import email
+import email.policy
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from aiosmtpd.controller import Controller
+
+from tests.support.postgres import free_port
+
+
+class Mock:
+    """`received` holds a dict with `title` and `message` for each notification."""
+
+    def __init__(self):
+        self.port = free_port()
+        self.received = []
+        self.server = None
+
+    def __enter__(self):
+        self.up()
+        return self
+
+    def __exit__(self, *_):
+        if self.server:
+            self.down()
+
+    @property
+    def text(self):
+        return "\n".join(f"{item['title']}\n{item['message']}" for item in self.received)
+
+
+class Webhook(Mock):
+    status = 200
+    pings = 0
+
+    @property
+    def url(self):
+        return f"json://127.0.0.1:{self.port}/hook"
+
+    def up(self):
+        mock = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                length = int(self.headers["Content-Length"])
+                body = self.rfile.read(length)
+                if mock.status == 200 and len(body) == length:
+                    mock.received.append(json.loads(body))
+                self.answer()
+
+            def do_GET(self):
+                mock.pings += 1
+                self.answer()
+
+            def answer(self):
+                self.send_response(mock.status)
+                self.send_header("Content-Length", "0")
+                self.end_headers()
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", self.port), Handler)
+        threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def down(self):
+        self.server.shutdown()
+        self.server.server_close()
+        self.server = None
+
+
+class Mailbox(Mock):
+    @property
+    def url(self):
+        return f"mailto://127.0.0.1:{self.port}?from=cdmwatch@example.org&to=oncall@example.org&mode=insecure"
+
+    def up(self):
+        self.server = Controller(self, hostname="127.0.0.1", port=self.port, server_hostname="localhost")
+        self.server.start()
+
+    def down(self):
+        self.server.stop()
+        self.server = None
+
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802 (aiosmtpd's name)
+        mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
+        self.received.append({"title": str(mail["Subject"]), "message": mail.get_body().get_content()})
+        return "250 OK"
