@@ -33,6 +33,7 @@ SESSION_LAPSES_AFTER = timedelta(hours=2)
 REQUESTS_PER_QUERY = 4  # at worst: a 401, a login, the model definition and the query
 PAUSE_AFTER_FAULT = timedelta(minutes=15)
 PAUSE_AFTER_FAILED_LOGIN = timedelta(hours=1)  # repeated logins have had accounts suspended
+POLL_EVERY = timedelta(minutes=5)  # often enough to use the hourly allowance, a minute's worth at a time
 PAGE_ROWS = 2000
 TIMEOUT_S = 120
 
@@ -87,7 +88,7 @@ class _Session(BaseModel):
     cookies: list[tuple[str, str, str, str]]  # name, value, domain and path
 
 
-class _SiteError(Exception):
+class SpaceTrackError(Exception):
     """The site gave no CDMs. The message quotes nothing of its reply, which might echo a secret."""
 
 
@@ -129,7 +130,7 @@ class _Client(SpaceTrackClient):  # type: ignore[misc]
 def _stop_if_throttled(response: httpx2.Response) -> None:
     """The library would sleep and ask again; backing off until a later run is safer for the account."""
     if response.status_code == 429 or (response.status_code == 500 and b"query rate limit" in response.read()):
-        raise _SiteError("Space-Track says its rate limit was passed; is another program using this account?")
+        raise SpaceTrackError("Space-Track says its rate limit was passed; is another program using this account?")
 
 
 def poll(engine: Engine, settings: Settings, now: datetime) -> Poll:
@@ -148,7 +149,7 @@ def poll(engine: Engine, settings: Settings, now: datetime) -> Poll:
                 run.update_alerted_events(client)
             except AuthenticationError:
                 run.pause(_LOGIN_REFUSED, PAUSE_AFTER_FAILED_LOGIN)
-            except _SiteError as error:
+            except SpaceTrackError as error:
                 run.pause(str(error), PAUSE_AFTER_FAULT)
         run.result.problem = progress.problem
         return run.result
@@ -222,11 +223,11 @@ class _Run:
             status = error.response.status_code
             if status in (401, 403):
                 raise AuthenticationError from None
-            raise _SiteError(f"Space-Track answered with HTTP {status}") from None
+            raise SpaceTrackError(f"Space-Track answered with HTTP {status}") from None
         except httpx2.HTTPError as error:
-            raise _SiteError(f"Space-Track can't be reached ({type(error).__name__})") from None
+            raise SpaceTrackError(f"Space-Track can't be reached ({type(error).__name__})") from None
         except (ValueError, TypeError, KeyError):
-            raise _SiteError("Space-Track's answer is not a list of CDMs") from None
+            raise SpaceTrackError("Space-Track's answer is not a list of CDMs") from None
         finally:
             client.keep_session(self.now)
         if ids:

@@ -60,7 +60,7 @@ def is_litter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() in _LITTER
 
 
-def unpack(source: str, open_stream: Opener) -> Iterator[tuple[str, bytearray] | Refusal]:
+def unpack(source: str, open_stream: Opener) -> Iterator[tuple[str, io.BytesIO] | Refusal]:
     """Give the name and content of a plain file, or of each file in an archive."""
     try:
         yield from _unpack(source, open_stream, 0, _Budget(MAX_UNPACKED_BYTES, MAX_ARCHIVE_MEMBERS))
@@ -69,7 +69,9 @@ def unpack(source: str, open_stream: Opener) -> Iterator[tuple[str, bytearray] |
         yield Refusal(source, None, f"the archive unpacks to over {limits}; split it", None)
 
 
-def _unpack(source: str, open_stream: Opener, depth: int, budget: _Budget) -> Iterator[tuple[str, bytearray] | Refusal]:
+def _unpack(
+    source: str, open_stream: Opener, depth: int, budget: _Budget
+) -> Iterator[tuple[str, io.BytesIO] | Refusal]:
     try:
         with open_stream() as stream:
             signature = stream.read(_SIGNATURE_BYTES)
@@ -79,7 +81,7 @@ def _unpack(source: str, open_stream: Opener, depth: int, budget: _Budget) -> It
             if depth >= MAX_ARCHIVE_DEPTH:
                 raise UnreadableError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
             # Seeking back in a compressed stream unpacks it again, so an inner archive is held in memory.
-            seekable = io.BytesIO(_read_rest(signature, stream, budget)) if depth else stream
+            seekable = _read_rest(signature, stream, budget) if depth else stream
             seekable.seek(0)
             for name, open_member in list_members(seekable):
                 budget.spend(0, member_count=1)
@@ -92,14 +94,16 @@ def _unpack(source: str, open_stream: Opener, depth: int, budget: _Budget) -> It
         yield Refusal(source, None, f"it can't be read: {cause}", None)
 
 
-def _read_rest(start: bytes, stream: IO[bytes], budget: _Budget) -> bytearray:
+def _read_rest(start: bytes, stream: IO[bytes], budget: _Budget) -> io.BytesIO:
     """Count what really comes out, as an archive's own sizes can be wrong."""
-    data = bytearray(start)
+    data = io.BytesIO()
+    data.write(start)
     while chunk := stream.read(_CHUNK_BYTES):
-        data += chunk
+        data.write(chunk)
         budget.spend(len(chunk))
-        if len(data) > MAX_FILE_BYTES:
+        if data.tell() > MAX_FILE_BYTES:
             raise UnreadableError(f"it is over the limit of {MAX_FILE_BYTES / 1e6:g} MB for one file; split it")
+    data.seek(0)
     return data
 
 

@@ -26,6 +26,9 @@ _NOTES = re.compile(
     r"(?:read_?me|notes?|licen[cs]e|copying|changelog)(?:\.(?:txt|rst|html|pdf))?|.*\.md", re.IGNORECASE
 )
 _HEAD_CHARACTERS = 20_000
+_PIECE_CHARACTERS = 100_000
+_LARGE_FILE_PIECES = 1000
+_UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 
 
 def find_files(paths: Iterable[Path]) -> Iterator[Path]:
@@ -39,7 +42,7 @@ def find_files(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def read_file(path: Path) -> Iterator[Result]:
-    return _read(_printable(str(path)), lambda: path.open("rb"))
+    return _read(str(path), lambda: path.open("rb"))
 
 
 def read_bytes(source: str, data: bytes) -> Iterator[Result]:
@@ -115,7 +118,6 @@ def _read(source: str, open_stream: Opener) -> Iterator[Result]:
             continue
         name, data = content
         text = _decode(data)
-        data.clear()  # frees it at once, though the unpacker still refers to it
         is_notes = name != source and _NOTES.fullmatch(name.rpartition("/")[2])
         if not (is_notes and _holds_nothing(_read_text(name, text))):
             yield from _read_text(name, text)
@@ -123,16 +125,15 @@ def _read(source: str, open_stream: Opener) -> Iterator[Result]:
         yield Refusal(source, None, "the archive holds no files", None)
 
 
-def _decode(data: bytearray) -> str:
-    text = data.decode(json.detect_encoding(data), errors="replace")
-    if "\r" in text:
-        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
-    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
-
-
-def _printable(name: str) -> str:
-    """A file name need not be valid Unicode, but what is stored must be."""
-    return name.encode(errors="replace").decode()
+def _decode(data: io.BytesIO) -> str:
+    """Decode piece by piece and free the bytes before joining, so that a large file is never in memory three times."""
+    encoding = json.detect_encoding(data.read(4))
+    data.seek(0)
+    with io.TextIOWrapper(data, encoding, errors="replace") as stream:
+        pieces = [piece.replace("\0", _UNKNOWN) for piece in iter(lambda: stream.read(_PIECE_CHARACTERS), "")]
+    if len(pieces) > _LARGE_FILE_PIECES:  # a single emoji would make Python keep four bytes for every character
+        pieces = [piece if piece.isascii() else re.sub(r"[^\0-\uffff]", _UNKNOWN, piece) for piece in pieces]
+    return "".join(pieces)
 
 
 def _read_text(source: str, text: str) -> Iterator[Result]:
@@ -159,6 +160,6 @@ def _read_by_form(source: str, text: str) -> Iterator[Result]:
         return read_json(source, text)
     if LOOKS_LIKE_XML.search(head):
         return read_xml(source, text)
-    if not head.strip():
+    if not text or text.isspace():
         raise UnreadableError("the file is empty")
     raise UnreadableError(f"it is not a CDM in KVN, XML, JSON or CSV, nor a Kelvins table; it starts {quoted(head)}")

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from cdmcore.columns import RISK_FLOOR
 from cdmcore.geometry.quality import ObjectQuality, judge_quality
 from cdmcore.reading.kelvins_columns import CDM_COLUMN_OF, EXTRA_COLUMNS
-from cdmcore.reading.limits import MAX_TABLE_CELLS, MAX_TABLE_ROWS, UnreadableError
+from cdmcore.reading.limits import UnreadableError
 from cdmcore.reading.results import KelvinsTable, Refusal
 from cdmcore.reading.tables import Layout, rows
 from cdmcore.reading.values import quoted, read_id, read_number, read_object_type
@@ -63,9 +63,6 @@ def read_columns(
         raise UnreadableError(f"the table has no column {' or '.join(missing)}")
     if doubled := [name for name in _COLUMNS if names.count(name) > 1]:
         raise UnreadableError(f"the table has two columns named {doubled[0]}")
-    most_rows = min(MAX_TABLE_ROWS, MAX_TABLE_CELLS // len(names))
-    if text.count("\n", layout.body_start) > most_rows:
-        raise UnreadableError(f"a table of {len(names)} columns may have {most_rows:,} rows; split it by event")
 
     positions = {name: names.index(name) for name in _COLUMNS if name in names}
     remaining, blocks = rows(text, layout), []

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from cdmcore.reading.limits import UnreadableError
+from cdmcore.reading.limits import MAX_TABLE_CELLS, MAX_TABLE_ROWS, UnreadableError
 from cdmcore.reading.values import normal_key, plain
 
 _SEPARATORS = ",;\t|"
@@ -67,6 +67,9 @@ def find_layout(text: str) -> Layout | None:
 
 def rows(text: str, layout: Layout) -> Iterator[tuple[int, str]]:
     """Give each row with its line number, leaving out empty rows, comments, totals and repeats of the header."""
+    most_rows = min(MAX_TABLE_ROWS, MAX_TABLE_CELLS // len(layout.names))
+    if text.count("\n", layout.body_start) > most_rows:
+        raise UnreadableError(f"a table of {len(layout.names)} columns may have {most_rows:,} rows; split it by event")
     start, line = layout.body_start, layout.header_line + 1
     filler = layout.separator + ' \t"-=`\N{NO-BREAK SPACE}\x1a'
     has_rows = False

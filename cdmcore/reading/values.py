@@ -15,7 +15,7 @@ _MAX_TYPE_CHARACTERS = 50
 _LENGTHS_M = {"m": 1.0, "km": 1e3, "cm": 1e-2}
 _UNIT = re.compile(r"(m|km|cm)(?:(?:\*\*|\^)?2|/s|/sec)?")
 _DASHES = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}", "-"))
-_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*+|\.\d+)(?:[eEdD][-+]?\d+)?)(?:\s*\[([^\]]*)\]?|\s+([a-z%][\w*/^]*))?")
+_NUMBER = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:[eEdD][-+]?\d++)?)(?:\s*+\[([^\]]*+)\]?|\s++([a-z%][\w*/^]*))?")
 _TIME = re.compile(
     r"(?P<day>.{8,30}?)(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d*)?))?"
     r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"

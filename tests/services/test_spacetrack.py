@@ -11,7 +11,6 @@ from db import tables
 from db.dialect import exclusively
 from services import spacetrack
 from services.assess import assess
-from services.database import open_database
 from services.settings import Settings, SpaceTrack
 from tests.cdm_samples import mirrored, sample, to_flat
 from tests.services.spacetrack_mock import COOKIE, IDENTITY, PASSWORD, Site, running_site
@@ -47,9 +46,8 @@ def site():
 
 
 @pytest.fixture
-def service(site, tmp_path):
-    settings = Settings(home=tmp_path)
-    return Service(open_database(settings), settings, site)
+def service(engine, settings, site):
+    return Service(engine, settings, site)
 
 
 def test_nothing_is_asked_until_credentials_are_set(service, site):

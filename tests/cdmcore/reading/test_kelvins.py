@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cdmcore.errors import InputError
-from cdmcore.reading import kelvins
+from cdmcore.reading import kelvins, tables
 from cdmcore.reading.files import read_kelvins, read_true_risks
 from cdmcore.reading.kelvins_columns import CDM_COLUMN_OF, EXTRA_COLUMNS
 from cdmcore.reading.writing import to_kvn
@@ -79,7 +79,7 @@ def test_a_probability_of_zero_takes_the_floor():
 
 
 def test_a_table_over_the_limit_is_refused_whole(monkeypatch):
-    monkeypatch.setattr(kelvins, "MAX_TABLE_ROWS", 1)
+    monkeypatch.setattr(tables, "MAX_TABLE_ROWS", 1)
     (refusal,) = read(HEADER + ROWS)
     assert "split it" in refusal.cause
 

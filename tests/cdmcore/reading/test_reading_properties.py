@@ -11,8 +11,6 @@ from cdmcore.reading.values import read_text
 from cdmcore.reading.writing import to_kvn
 from tests.cdm_samples import read, sample, to_csv, to_flat, to_xml
 
-seeded = settings(derandomize=True, deadline=None, database=None)
-
 numbers = st.floats(allow_nan=False, allow_infinity=False)
 sizes = st.none() | st.floats(min_value=0, allow_infinity=False)
 radii = st.none() | st.floats(min_value=0, exclude_min=True, allow_infinity=False)
@@ -60,14 +58,14 @@ def in_every_form(cdm):
     return [to_kvn(cdm), to_xml(cdm), json.dumps([to_flat(cdm)]), to_csv([to_flat(cdm)])]
 
 
-@settings(seeded, max_examples=120)
+@settings(max_examples=120)
 @given(cdms)
 def test_written_then_read_gives_the_same_record(cdm):
     for text in in_every_form(cdm):
         assert [result.cdm for result in read(text)] == [cdm]
 
 
-@settings(seeded, max_examples=40)
+@settings(max_examples=40)
 @given(st.lists(cdms, max_size=5))
 def test_no_record_however_odd_upsets_the_rest_of_its_batch(odd):
     table = describe([*odd, sample()], {})
@@ -75,7 +73,7 @@ def test_no_record_however_odd_upsets_the_rest_of_its_batch(odd):
     assert (table["risk"].between(-30, 0) | table["needs_review"]).all()
 
 
-@settings(seeded, max_examples=1500)
+@settings(max_examples=1500)
 @given(
     text=st.sampled_from([*in_every_form(sample()), 'event_id,time_to_tca,risk,c_object_type\n1,2.5,-7,"A"\n2,3,,B\n']),
     place=st.floats(0, 1),

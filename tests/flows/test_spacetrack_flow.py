@@ -1,0 +1,42 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from sqlalchemy import select
+
+from db import tables
+from db.state import read_state
+from flows.spacetrack import spacetrack_flow
+from services.jobs import JOB
+from services.spacetrack import SpaceTrackError
+from tests.cdm_samples import sample, to_flat
+from tests.services.spacetrack_mock import IDENTITY, PASSWORD, running_site
+
+pytestmark = [pytest.mark.usefixtures("prefect_server"), pytest.mark.parametrize("database", ["sqlite"], indirect=True)]
+
+
+@pytest.fixture
+def site(monkeypatch):
+    with running_site() as site:
+        for name, value in {"IDENTITY": IDENTITY, "PASSWORD": PASSWORD, "BASE_URL": site.url}.items():
+            monkeypatch.setenv(f"CDMWATCH_SPACETRACK__{name}", value)
+        yield site
+
+
+def test_a_critical_cdm_on_the_site_is_notified_in_the_same_run(engine, site, webhook, monkeypatch):
+    monkeypatch.setenv("CDMWATCH_NOTIFY", webhook.url)
+    now = datetime.now(UTC)
+    site.rows = [to_flat(sample(created_at=now - timedelta(hours=1), tca=now + timedelta(days=3)))]
+
+    spacetrack_flow()
+
+    sent = select(tables.alerts.c.level).join(tables.outbox).join(tables.deliveries)
+    with engine.connect() as connection:
+        assert connection.scalars(sent).all() == ["critical"]
+
+
+def test_a_refused_login_fails_the_run_and_its_health_check(engine, site, monkeypatch):
+    monkeypatch.setenv("CDMWATCH_SPACETRACK__PASSWORD", "wrong")
+    with pytest.raises(SpaceTrackError, match="refused the login"):
+        spacetrack_flow()
+    with engine.connect() as connection:
+        assert "refused the login" in read_state(connection, JOB + "spacetrack")["failure"]
