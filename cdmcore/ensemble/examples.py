@@ -102,10 +102,4 @@ def network_examples(events: pd.DataFrame, policy: Policy, recipe: Recipe) -> pd
     deviations = SHIFTS_IN_DEVIATIONS if recipe.size_shift else np.zeros(1)
     copies = size_shifted(events[[*FEATURES, "final_risk", "fold"]], deviations * recipe.size_shift)
     copies["weight"] = np.repeat(np.exp(-(deviations**2) / 2), len(events))
-    copies = copies[is_low(copies, policy)]
-    return copies.assign(weight=copies["weight"] * nearness_to_threshold(copies, policy) ** recipe.threshold_focus)
-
-
-def nearness_to_threshold(low: pd.DataFrame, policy: Policy) -> pd.Series:
-    """Give 1 at the high threshold, falling towards 0 far below it."""
-    return 1 / (1 + policy.high_risk - low["risk"])
+    return copies[is_low(copies, policy)]

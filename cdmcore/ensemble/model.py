@@ -14,6 +14,7 @@ import pandas as pd
 from pydantic import BaseModel
 from scipy.special import expit
 
+from cdmcore.ensemble.examples import encounter_keys
 from cdmcore.ensemble.inputs import Scaler
 from cdmcore.ensemble.member import Array, Member, Rarity, similarity
 from cdmcore.ensemble.outlook import Outlook
@@ -38,6 +39,21 @@ class Card(BaseModel):
     anomalies: int
     simulated: bool
     scores: dict[str, float]  # each event scored by the members that did not train on it
+
+    def facts(self) -> dict[str, str]:
+        """Say it in words, by heading."""
+        scores = self.scores
+        marking = " SIMULATED" if self.simulated else ""
+        return {
+            "Trained on": f"{self.events:,}{marking} events, {self.anomalies:,} of them anomalies",
+            "Inputs": ", ".join(self.features),
+            "Data fingerprint": self.data_fingerprint,
+            "Seed": str(self.recipe["seed"]),
+            "Anomalies at the budget, out of fold": (
+                f"{scores['caught_at_budget']:.0f}; by latest risk {scores['latest_risk_caught_at_budget']:.0f}"
+            ),
+            "ROC AUC, out of fold": f"{scores['roc_auc']:.3f}; by latest risk {scores['latest_risk_roc_auc']:.3f}",
+        }
 
 
 class Calibration(BaseModel):
@@ -115,6 +131,10 @@ class Ensemble:
 
     def trained_for(self, policy: Policy) -> bool:
         return (policy.high_pc, policy.cutoff_days) == (self.card.high_pc, self.card.cutoff_days)
+
+    def has_seen(self, events: pd.DataFrame) -> np.ndarray:
+        """Mark the events that the model trained on, under any id."""
+        return np.isin(encounter_keys(events), self.parts.trained_on)
 
     def outlook_for_high(self, features: pd.DataFrame) -> pd.DataFrame:
         """Give `probability` and `risk_if_high` for events already at or over the high threshold."""

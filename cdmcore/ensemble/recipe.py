@@ -14,7 +14,6 @@ PUBLISHED: dict[str, Any] = {
     "batch_normals": 6,
     "log_inputs": False,
     "size_shift": 0,
-    "threshold_focus": 0,
 }
 
 
@@ -49,7 +48,6 @@ class Recipe(BaseModel):
     batch_normals: int = Field(64, ge=1, le=256)
     log_inputs: bool = Field(True, description="Feed logarithms of features that span orders of magnitude.")
     size_shift: float = Field(1.0, ge=0, le=3, description="The spread, in log10 Pc, of the copies of each event.")
-    threshold_focus: float = Field(0.5, ge=0, le=2, description="How much training favours events near the threshold.")
 
     @model_validator(mode="before")
     @classmethod

@@ -15,7 +15,6 @@ from cdmcore.ensemble.examples import (
     in_content_order,
     is_low,
     labelled,
-    nearness_to_threshold,
     network_examples,
     require_anomalies,
     stratified_folds,
@@ -110,7 +109,7 @@ def train_ensemble(
             outlook=outlook,
             past_events=[PastEvent(**event) for event in past[list(PastEvent.model_fields)].to_dict("records")],
             past_inputs=scaler(past, policy),
-            trained_on=np.unique(encounter_keys(known)).tolist(),
+            trained_on=np.unique(encounter_keys(events)).tolist(),
         )
     )
 
@@ -131,7 +130,8 @@ def _past_events(low: pd.DataFrame, policy: Policy, rng: np.random.Generator) ->
     """Choose the events that explain a vote: some of each class, mostly near the threshold, where votes are cast."""
     low = low[~pd.Index(encounter_keys(low)).duplicated()]
     low = low.assign(label=low.get("label", "event " + low.index.astype(str)), ended_high=ends_high(low, policy))
-    queued = low.iloc[np.argsort(rng.exponential(size=len(low)) / nearness_to_threshold(low, policy).to_numpy() ** 2)]
+    depth = policy.high_risk - low["risk"].to_numpy()
+    queued = low.iloc[np.argsort(rng.exponential((1 + depth) ** 2))]
     return queued.groupby("ended_high").head(PAST_EVENTS_PER_CLASS)
 
 
