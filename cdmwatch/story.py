@@ -64,15 +64,13 @@ def _print_cdms(story: Record) -> None:
 
 
 def _print_forecast(forecast: Record, votes: list[Record]) -> None:
-    _say(
-        f"{forecast['level']}; Pc {phrases.pc_text(forecast['risk'])} made it {forecast['stage_one_level']} at stage one."
-    )
+    pc = phrases.pc_text(forecast["risk"])
+    _say(f"{forecast['level'].capitalize()}. Stage one gave {forecast['stage_one_level']}, on a Pc of {pc}.")
     if forecast["note"]:
         _say(f"Note: {forecast['note']}.")
     if forecast["probability"] is not None:
-        _say(
-            f"Chance of ending high: {phrases.chance_text(forecast['probability'])} (model {forecast['model_version']})."
-        )
+        chance = phrases.chance_text(forecast["probability"])
+        _say(f"Chance of ending high: {chance} (model {forecast['model_version']}).")
     if votes:
         _say(f"{sum(vote['vote'] for vote in votes)} of {len(votes)} members vote that it may turn high.")
         rows = (

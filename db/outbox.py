@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, Text, cast, insert, literal, select, update
+from sqlalchemy import Connection, RowMapping, Text, cast, insert, literal, select, update
 
 from cdmcore.triage.levels import Level
 from db.dialect import among, upsert
@@ -60,7 +60,7 @@ def drop_needless_reminders(connection: Connection, now: datetime) -> None:
     connection.execute(update(outbox).where(needless).values(done_at=now))
 
 
-def waiting_messages(connection: Connection) -> Sequence[Row[Any]]:
+def waiting_messages(connection: Connection) -> Sequence[RowMapping]:
     """Give each waiting message, oldest first, with its alert's facts if it has one."""
     query = (
         select(*outbox.c["message_id", "kind", "text", "queued_at"], alert_history)
@@ -68,7 +68,7 @@ def waiting_messages(connection: Connection) -> Sequence[Row[Any]]:
         .where(IS_WAITING)
         .order_by(outbox.c.queued_at, outbox.c.alert_id)
     )
-    return connection.execute(query).all()
+    return connection.execute(query).mappings().all()
 
 
 def sent_by_route(connection: Connection, route: str) -> set[str]:

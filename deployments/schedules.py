@@ -16,6 +16,7 @@ from cdmcore.errors import InputError
 from flows.assess import assess_flow
 from flows.ingest import ingest_flow
 from flows.notify import notify_flow
+from flows.retrain import retrain_flow
 from flows.spacetrack import spacetrack_flow
 from services.settings import Settings
 from services.spacetrack import POLL_EVERY
@@ -34,6 +35,7 @@ def schedules(settings: Settings) -> list[tuple[Flow[..., Any], Schedule | None]
         (ingest_flow, Interval(intervals["ingest"])),
         (assess_flow, Interval(intervals["assess"])),
         (notify_flow, Interval(intervals["notify"])),
+        (retrain_flow, weekly),
         (spacetrack_flow, Interval(POLL_EVERY)),
     ]
 

@@ -38,6 +38,7 @@ EVENTS_PER_TRANSACTION = 4000
 class Assessed:
     events: int = 0
     forecasts: int = 0
+    votes: int = 0
     alerts: Counter[Level] = field(default_factory=Counter)
     reminders: int = 0
     model_fault: str | None = None
@@ -70,7 +71,7 @@ def assess(
             for policy, events in settings.by_policy(claim_events(connection, event_ids, now)):
                 _assess_events(connection, events, policy, ensemble, now, as_of, assessed)
     with engine.begin() as connection:
-        if assessed.forecasts:
+        if assessed.model_fault or assessed.votes:  # only a vote shows that the model works again
             write_state(connection, MODEL_FAULT, assessed.model_fault)
         assessed.reminders = outbox.queue_reminders(connection, timedelta(hours=settings.alerts.reminder_hours), now)
     return assessed
@@ -135,8 +136,9 @@ def _forecast(
         return {}
     model = ensemble()
     forecasts = forecast(cdms, policy, model)
-    store_forecasts(connection, forecasts.events, forecasts.votes, policy, model and model.version, now)
+    store_forecasts(connection, forecasts.events, forecasts.votes, policy, model.version if model else None, now)
     assessed.forecasts += len(forecasts.events)
+    assessed.votes += len(forecasts.votes)
     assessed.model_fault = assessed.model_fault or forecasts.model_fault
     return {event_id: Level(level) for event_id, level in forecasts.events["level"].items()}
 

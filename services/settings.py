@@ -167,7 +167,8 @@ def load_settings() -> Settings:
     path = home_folder() / SETTINGS_FILE_NAME
     try:
         from_file: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
-        return Settings(**from_file | {"home": path.parent})
+        from_file["home"] = path.parent
+        return Settings(**from_file)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
         raise InputError(f"{path}: {error}") from None
     except ValidationError as error:

@@ -98,7 +98,7 @@ def event_stories(engine: Engine, settings: Settings, event_ids: Sequence[int], 
         }
         forecasts = {forecast["event_id"]: forecast for forecast in of_events(tables.assessments)}
 
-    stories = {
+    stories: dict[int, Record] = {
         event["event_id"]: _with_freshness(event, settings, now)
         | {"policy": settings.policy_for(event["satellite_id"], event["other_id"]).model_dump()}
         | {"forecast": forecasts.get(event["event_id"])}

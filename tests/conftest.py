@@ -9,6 +9,7 @@ from services.database import open_database
 from services.settings import load_settings
 from tests.support.mocks import Mailbox, Webhook
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
+from tests.support.service import Desk
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -64,6 +65,11 @@ def engine(settings):
     opened = open_database(settings)
     yield opened
     opened.dispose()
+
+
+@pytest.fixture
+def desk(engine, home):
+    return Desk(engine, home)
 
 
 @pytest.fixture(scope="session")

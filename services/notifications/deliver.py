@@ -41,7 +41,7 @@ def deliver(engine: Engine, settings: Settings, now: datetime, retry_now: bool =
             outbox.drop_needless_reminders(connection, now)
             if not routes:  # messages wait for a process that has some
                 return delivered
-            messages = [row._mapping for row in outbox.waiting_messages(connection)]
+            messages = outbox.waiting_messages(connection)
             sent = {name: outbox.sent_by_route(connection, name) for name in routes}
             failing = read_states(connection, FAILING_ROUTE)
 

@@ -23,7 +23,8 @@ VIEWS = {
         WHERE e.merged_into IS NULL""",
     "worklist": """
         SELECT * FROM event_summary
-        WHERE closed_at IS NULL AND (level IN ('critical', 'high', 'watch', 'review') OR level IS NULL AND NOT archived)""",
+        WHERE closed_at IS NULL
+            AND (level IN ('critical', 'high', 'watch', 'review') OR level IS NULL AND NOT archived)""",
     "alert_history": f"""
         SELECT a.alert_id, {EVENT}, a.raised_at, a.level, a.previous_level, a.reason, a.risk, a.previous_risk,
             c.miss_distance_m, c.flags,

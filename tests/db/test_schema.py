@@ -1,0 +1,50 @@
+import subprocess
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import inspect
+from sqlalchemy.exc import IntegrityError
+
+from cdmcore.errors import InputError
+from db.schema import open_engine
+from db.tables import metadata
+from db.views import VIEWS
+from services.database import open_database
+from tests.support.cdms import HIGH, kvn
+from tests.support.command import CDMWATCH
+
+
+def test_the_migrations_build_the_tables_and_views_that_the_code_expects(engine):
+    with engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        for view in VIEWS:
+            assert [column["name"] for column in inspect(connection).get_columns(view.name)] == view.c.keys()
+
+
+def test_commands_that_meet_a_new_database_together_all_succeed(database):
+    commands = [subprocess.Popen([*CDMWATCH, "events"], stdout=subprocess.DEVNULL) for _ in range(4)]
+    assert [command.wait() for command in commands] == [0] * 4
+
+
+def test_a_database_from_a_newer_release_is_refused(desk):
+    desk.sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(InputError, match="newer cdmwatch"):
+        open_database(desk.settings)
+
+
+@pytest.mark.parametrize(
+    ("table", "id_column"), [("events", "event_id"), ("cdms", "cdm_id"), ("alerts", "alert_id"), ("assessments", None)]
+)
+def test_the_database_itself_refuses_a_repeat_under_a_new_id(desk, table, id_column):
+    desk.at(2).take(kvn(3, HIGH))
+    values = ", ".join("99" if name == id_column else name for name in metadata.tables[table].c.keys())  # noqa: SIM118
+    with pytest.raises(IntegrityError, match=r"(?i)unique"):
+        desk.sql(f"INSERT INTO {table} SELECT {values} FROM {table}")
+
+
+@pytest.mark.parametrize("url", ["hunter2", "mysql://me:hunter2@db/x", "postgresql://me:p@hunter2@db/x"])
+def test_a_bad_url_is_refused_without_being_quoted(url, tmp_path):
+    with pytest.raises(InputError, match="must look like") as refusal:
+        open_engine(url, tmp_path / "unused")
+    assert "hunter2" not in str(refusal.value)
