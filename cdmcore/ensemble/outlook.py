@@ -14,7 +14,7 @@ from cdmcore.fleet import Policy
 
 SHIFTS = np.linspace(-1, 1, 9)
 RIDGE_PENALTY = 10  # in events: with so few that end high, a slope must be well shown to count
-CHANGE_INPUTS = ("excess", "time_to_tca_days", "miss_distance_m")
+CHANGE_INPUTS = ("excess", "time_to_tca_days")
 STAYING_INPUTS = ("excess", "time_to_tca_days", "headroom", "mahalanobis_distance")
 
 
@@ -46,7 +46,7 @@ class Outlook(BaseModel):
     followed: Linear  # the log odds that a low event gets a CDM after the cutoff
     stays_high: Linear  # the log odds that a high event ends high
     change_if_high: Linear  # how far its risk moves if it does
-    anomaly_excess: float  # how far over the threshold a low event ends, if it ends high
+    anomaly_excess: Linear  # how far over the threshold a low event ends, if it ends high
 
     @classmethod
     def fit(cls, events: pd.DataFrame, policy: Policy) -> Self:
@@ -61,7 +61,7 @@ class Outlook(BaseModel):
             followed=Linear.fit(low, ["time_to_tca_days"], low["final_risk"].notna(), policy),
             stays_high=Linear.fit(high, STAYING_INPUTS, ends_high(high, policy), policy),
             change_if_high=Linear.fit(stayed, CHANGE_INPUTS, stayed["final_risk"] - stayed["risk"], policy),
-            anomaly_excess=anomalies["final_risk"].mean() - policy.high_risk,
+            anomaly_excess=Linear.fit(anomalies, ["risk"], anomalies["final_risk"] - policy.high_risk, policy),
         )
 
     def chance_of_another_cdm(self, features: pd.DataFrame, policy: Policy) -> np.ndarray:
@@ -73,5 +73,5 @@ class Outlook(BaseModel):
     def risk_if_high(self, features: pd.DataFrame, policy: Policy) -> np.ndarray:
         """Give the final risk to expect of each event, given that it ends high."""
         of_high = features["risk"].to_numpy(float) + self.change_if_high(features, policy)
-        expected = np.where(is_low(features, policy), policy.high_risk + self.anomaly_excess, of_high)
-        return expected.clip(policy.high_risk, 0)
+        of_low = policy.high_risk + self.anomaly_excess(features, policy)
+        return np.where(is_low(features, policy), of_low, of_high).clip(policy.high_risk, 0)
