@@ -29,7 +29,7 @@ def events(
 
     engine, settings = open_home()
     now = datetime.now(UTC)
-    found = list_events(engine, settings, now, _filters(satellite, level, since, until), everything)
+    found = list_events(engine, settings, now, chosen_filters(satellite, level, since, until), everything)
     if as_json:
         print_json(found)
     elif as_csv:
@@ -62,7 +62,7 @@ def alerts(
 
     engine, _ = open_home()
     shown = last if last or as_json or as_csv else ALERTS_IN_TABLE
-    found = list_alerts(engine, _filters(satellite, level, since, until), shown)
+    found = list_alerts(engine, chosen_filters(satellite, level, since, until), shown)
     if as_json:
         print_json(found)
     elif as_csv:
@@ -93,7 +93,7 @@ def show(
         print_story(story, now)
 
 
-def _filters(
+def chosen_filters(
     satellite: str | None, level: LevelName | None, since: datetime | None, until: datetime | None
 ) -> "Filters":
     from services.worklist import Filters
