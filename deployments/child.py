@@ -74,10 +74,10 @@ def _run_worker(lifeline: "_Lifeline", work_pool: str) -> None:
             time.sleep(0.1)
 
     lifeline.on_stop = let_runs_finish
-    for chatty in ("prefect.workers", "prefect.flow_runs", "prefect.runner"):
-        logging.getLogger(chatty).setLevel(logging.WARNING)
+    logging.getLogger("prefect.flow_runs").setLevel(logging.WARNING)  # else each run's log has the worker's lines too
     worker = ProcessWorker(work_pool_name=work_pool, limit=MOST_RUNS_AT_ONCE, create_pool_if_not_found=False)
-    asyncio.run(worker.start(printer=lambda *_: None))
+    has_health_port = "PREFECT_WORKER_WEBSERVER_PORT" in os.environ
+    asyncio.run(worker.start(with_healthcheck=has_health_port, printer=lambda *_: None))
 
 
 class _Lifeline(threading.Thread):

@@ -8,6 +8,8 @@ from services.settings import Settings
 # A user's own PREFECT_ variables win over these.
 DEFAULTS = {
     "PREFECT_LOGGING_EXTRA_LOGGERS": "services,cdmcore",
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+    "PREFECT_WORKER_WEBSERVER_HOST": "127.0.0.1",
     "PREFECT_SERVER_EPHEMERAL_ENABLED": "false",
     "PREFECT_SERVER_UI_API_URL": "/api",
     "PREFECT_SERVER_LOGGING_LEVEL": "WARNING",

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from prefect import flow, get_run_logger, task
+from prefect import flow, task
 
 from flows.artifacts import publish_worklist
-from flows.naming import run_name
+from flows.logs import run_name, tell
 from flows.notify import notify_flow
 from services.assess import Assessed, assess
 from services.jobs import job
@@ -27,7 +27,7 @@ def assess_due_events() -> Assessed:
     with job("assess") as (engine, settings):
         assessed = assess(engine, settings, datetime.now(UTC))
     if assessed.events:
-        get_run_logger().info("%s", assessed)
+        tell(assessed)
     return assessed
 
 

@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from prefect import flow, get_run_logger, task
+from prefect import flow, task
 
 from flows.artifacts import publish_load
 from flows.assess import assess_flow
-from flows.naming import run_name
+from flows.logs import run_name, tell
 from services.inbox import ingest_inbox
 from services.jobs import job
 
@@ -23,6 +23,6 @@ def load_inbox() -> int:
     with job("ingest") as (engine, settings):
         load = ingest_inbox(engine, settings, datetime.now(UTC))
     if load.cdms_read or load.refusals:
-        get_run_logger().info("%s", load)
+        tell(load)
         publish_load(load)
     return load.cdms_added

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from prefect import flow, get_run_logger, task
 
-from flows.naming import run_name
+from flows.logs import run_name, tell
 from services.jobs import job
 from services.notify import notify
 
@@ -19,8 +19,7 @@ def notify_flow() -> None:
 def send_outbox() -> None:
     with job("notify") as (engine, settings):
         delivered, failed_checks = notify(engine, settings, datetime.now(UTC))
-    logger = get_run_logger()
     if delivered.notifications or delivered.waiting:
-        logger.info("%s", delivered)
+        tell(delivered)
     for check in failed_checks:
-        logger.warning("Health alarm: %s: %s", check.name, check.detail)
+        get_run_logger().warning("Health alarm: %s: %s", check.name, check.detail)

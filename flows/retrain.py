@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from prefect import flow, get_run_logger, task
 from prefect.artifacts import create_markdown_artifact
 
-from flows.naming import run_name
+from flows.logs import run_name
 from services.jobs import job
 from services.retrain import Retraining, retrain_if_due
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from prefect import flow, get_run_logger, task
 
 from flows.assess import assess_flow
-from flows.naming import run_name
+from flows.logs import run_name
 from services.jobs import job
 from services.spacetrack import Poll, SpaceTrackError, poll
 
