@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cdmcore.errors import InputError
-from cdmwatch.commands import files, load, look, report, service, setup
+from cdmwatch.commands import demo, files, load, look, replay, report, service, setup
 
 app = typer.Typer(
     help="Says, two days before closest approach, which satellite conjunctions need a manoeuvre plan.",
@@ -18,9 +18,9 @@ app = typer.Typer(
 )
 
 COMMANDS = (
-    *(service.serve, load.ingest, load.assess),
+    *(demo.demo, service.serve, load.ingest, load.assess),
     *(look.events, look.alerts, look.show, report.report, service.ack, service.status, service.notify, load.quarantine),
-    *(files.inspect, files.predict, files.simulate),
+    *(files.inspect, files.predict, replay.replay, files.simulate),
     *(setup.init, setup.grant_reader),
 )
 for command in COMMANDS:

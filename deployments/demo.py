@@ -1,0 +1,62 @@
+"""Runs a simulated fleet through the real flows, in a home of its own."""
+
+import os
+import socket
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from deployments.environment import configure_prefect
+from deployments.server import LOOPBACK, own_server, wait_for_api
+from services.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from cdmcore.reading.cdm import Cdm
+
+
+def run_demo(announce: Callable[[str], None]) -> Settings:
+    """Run the demo and give the settings of its home. From here on, this process knows no other."""
+    settings = _scratch_home()
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        port = listener.getsockname()[1]
+    configure_prefect(settings, port)
+    announce("Starting Prefect and simulating a fleet. This takes about half a minute.")
+    with own_server(settings, LOOPBACK, port) as server:
+        # Imported only now, so that the server starts meanwhile and Prefect finds its settings.
+        from prefect.events.worker import EventsWorker
+
+        from flows.ingest import ingest_flow
+        from services.demo import demo_cdms, in_two_waves
+
+        by_cutoff, since = in_two_waves(demo_cdms(datetime.now(UTC)))
+        for cdms, name in ((by_cutoff, "up to the cutoff"), (since, "since the cutoff")):
+            settled_at = _drop_in_inbox(settings, name, cdms)
+            wait_for_api(threading.Event(), server)
+            announce(f"Running ingest, assess and notify on the {len(cdms)} CDMs {name}.")
+            time.sleep(max(settled_at - time.monotonic(), 0))
+            ingest_flow()
+        EventsWorker.drain_all()  # task runs reach the UI as events
+    return settings
+
+
+def _scratch_home() -> Settings:
+    """Forget the user's own settings, so that neither their databases nor their routes can be reached."""
+    for name in [name for name in os.environ if name.upper().startswith(("CDMWATCH_", "PREFECT_"))]:
+        del os.environ[name]
+    home = tempfile.mkdtemp(prefix="cdmwatch-demo-")
+    os.chdir(home)  # Prefect also takes settings from files in the current folder
+    os.environ.update(CDMWATCH_HOME=home, PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="ERROR")
+    return load_settings()
+
+
+def _drop_in_inbox(settings: Settings, name: str, cdms: Sequence["Cdm"]) -> float:
+    """Write the CDMs as one file, and give the time from which the inbox will take it."""
+    from cdmcore.reading.writing import to_kvn
+    from services.inbox import SETTLED_AFTER_S
+
+    settings.inbox.mkdir(exist_ok=True)
+    (settings.inbox / f"simulated {name}.kvn".replace(" ", "-")).write_text("".join(map(to_kvn, cdms)), "utf-8")
+    return time.monotonic() + SETTLED_AFTER_S + 0.1
