@@ -48,7 +48,7 @@ def _scratch_home() -> Settings:
         del os.environ[name]
     home = tempfile.mkdtemp(prefix="cdmwatch-demo-")
     os.chdir(home)  # Prefect also takes settings from files in the current folder
-    os.environ.update(CDMWATCH_HOME=home, PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="ERROR")
+    os.environ["CDMWATCH_HOME"] = home
     return load_settings()
 
 

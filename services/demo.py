@@ -16,11 +16,12 @@ POLICY = Policy()
 SOONEST_TCA, SPAN_DAYS = timedelta(hours=7), 1.6  # every event is inside the cutoff, so it has its forecast
 EVENTS_PER_DRAW, MOST_DRAWS = 80, 25
 QUIET_EVENTS = 30
+FRESH_WITHIN = timedelta(hours=12)
 
 # What the demo is to show, as the alerts that an event must have raised.
 PARTS: dict[str, Callable[[list[Alert]], bool]] = {
     "critical": lambda alerts: alerts[0].level == alerts[-1].level == Level.CRITICAL,
-    "high": lambda alerts: [alert.level for alert in alerts] == [Level.HIGH],
+    "high": lambda alerts: [(alert.level, alert.reason) for alert in alerts] == [(Level.HIGH, Reason.CUTOFF)],
     "watch": lambda alerts: [alert.level for alert in alerts] == [Level.WATCH],
     "escalation": lambda alerts: alerts[0].level == Level.WATCH and alerts[-1].reason == Reason.ESCALATION,
     "all-clear": lambda alerts: [alert.reason for alert in alerts] == [Reason.CUTOFF, Reason.ALL_CLEAR],
@@ -56,5 +57,5 @@ def _draw(seed: int, now: datetime) -> Iterator[tuple[list[Cdm], list[Alert]]]:
     days_left = (cdms.groupby("event_id")["tca"].transform("last") - now) / timedelta(days=1)
     courses, _ = replay_events(cdms.assign(arrived_days=days_left), POLICY, shipped_ensemble())
     for number, event in enumerate(events):
-        if event and now - event[-1].created_at < timedelta(hours=12):
+        if event and now - event[-1].created_at < FRESH_WITHIN:
             yield event, [alert for _, alert in courses[number].both_stages.alerts]

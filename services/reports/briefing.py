@@ -1,5 +1,6 @@
 """The briefing: one HTML page of what needs the engineer now, why, and how far to trust it."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
+from cdmcore.columns import RISK_FLOOR
 from cdmcore.fleet import Policy
 from cdmcore.geometry.flags import FLAG_MEANINGS
 from cdmcore.triage.levels import REASON_MEANINGS, Reason
@@ -71,7 +73,7 @@ def write_briefing(
         events=events[:MOST_LISTED],
         event_count=len(events),
         open_count=count_open_events(engine),
-        coming=Counter(event["level"] for event in events if event["closed_at"] is None and event["level"] != "low"),
+        coming=Counter(event["level"] for event in events if _needs_attention(event)),
         simulated_count=sum(event["simulated"] for event in events),
         cleared=[] if event_ids else _cleared(engine, filters, now, events),
         details={story["event_id"]: _detail(story) for story in stories},
@@ -81,9 +83,14 @@ def write_briefing(
         flag_meanings=FLAG_MEANINGS,
         reason_meanings=REASON_MEANINGS,
         phrases=phrases,
+        risk_of=lambda pc: math.log10(pc) if pc else RISK_FLOOR,
     )
     _replace(path, page)
     return len(events)
+
+
+def _needs_attention(event: Record) -> bool:
+    return event["closed_at"] is None and event["level"] != "low" and not (event["archived"] and not event["level"])
 
 
 def _selection(filters: Filters, everything: bool, event_ids: Sequence[int]) -> list[str]:
@@ -144,11 +151,15 @@ def _why(story: Record, policy: Policy, days_left: float | None) -> list[str]:
             return [f"Pc is now {pc}, but it was over {limit}, and a fall counts only when two CDMs in a row show it."]
         sentences = [f"Pc {pc} is at or over {limit}."]
     elif level == "watch" and story["cutoff_level"] == "watch":
-        sentences = [f"Pc is {pc}, but at the cutoff the ensemble's majority marked it as one that may pass {high_pc}."]
+        sentences = [f"Pc is {pc}, but at the cutoff the ensemble's majority voted that it may pass {high_pc}."]
     elif level == "low":
         sentences = [f"Pc {pc} is under the high-risk threshold of {high_pc}."]
+    elif risk is None:
+        sentences = ["Its Pc is unknown, which is never taken for low."]
     else:
-        sentences = ["Its Pc is unknown, or could not be trusted in one of the last two CDMs."]
+        sentences = [f"Pc is {pc}, but one of the last two updates can't be trusted: see the data quality."]
+    if story["cutoff_level"] not in (None, level):
+        sentences.append(f"At the cutoff it was {story['cutoff_level']}.")
     if days_left is not None and days_left > policy.cutoff_days:
         wait = phrases.duration_text(timedelta(days=days_left - policy.cutoff_days))
         sentences.append(f"The cutoff is in {wait}; until then, only critical raises an alert.")

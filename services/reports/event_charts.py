@@ -1,7 +1,7 @@
 """An event's charts: its risk and its miss over time, and the encounter plane."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from matplotlib.ticker import MaxNLocator
@@ -15,7 +15,7 @@ COMPONENTS = {"r": "Radial", "t": "Along-track", "n": "Cross-track"}
 SIGMAS = (3, 2, 1)
 KILOMETRES_FROM_M = 3000
 
-Series = Mapping[str, Sequence[Record]]  # each series' CDMs in order, under the style that it is drawn in
+Series = dict[str, list[Record]]  # each series' CDMs, by the style that it is drawn in; the leading one is first
 
 
 def time_axis(cdms: Sequence[Record], policy: Policy, days_left: float | None) -> Axis:
@@ -45,7 +45,7 @@ def risk_chart(series: Series, policy: Policy, days: Axis, days_left: float | No
     plot.label((policy.cutoff_days, top), "cutoff", "middle", shift=(0, -4))
     if days_left is not None:
         plot.label((days_left, floor), "now", "halo end", shift=(-3, -6))
-    for style, cdms in series.items():
+    for style, cdms in reversed(series.items()):
         plot.line(_over_time(cdms, "max_risk_estimate"), f"maximum {style}")
         plot.dots(_over_time(cdms, "max_risk_estimate")[-1:], f"hollow {style}")
         plot.line(_over_time(cdms, "risk"), f"track {style}")
@@ -70,10 +70,10 @@ def miss_charts(series: Series, policy: Policy, days: Axis, days_left: float | N
         reach_m = [cdm[miss] for cdm in _having(every_cdm, miss)]
         reach_m += [edge for band in bands.values() for _, *edges in band[-3:] for edge in edges]
         x = days if miss == panels[-1][0] else replace(days, title="")
-        plot = Plot(f"{name} over time", x, _distance_axis(reach_m, name, 3), 190 if len(panels) == 1 else 49)
+        plot = Plot(f"{name} over time", x, _distance_axis(reach_m, name, 3), 190 if len(panels) == 1 else 45)
         plot.line([(days.start, 0), (days.end, 0)], "zero")
         _mark_times(plot, policy, days_left)
-        for style, band in bands.items():
+        for style, band in reversed(bands.items()):
             outline = [(day, low) for day, low, _ in band] + [(day, high) for day, _, high in reversed(band)]
             plot.area(outline, f"band {style}")
             plot.line(_over_time(series[style], miss), f"track {style}")
@@ -98,9 +98,8 @@ def plane_chart(cdm: Record, style: str) -> Plot | None:
         plot.ellipse(miss_m, (count * sigma_m[0], count * sigma_m[1]), f"band ring {style}")
     plot.dots([miss_m], f"dot {style}")
     plot.ellipse((0, 0), (radius_m, radius_m), "body", least_pixels=3)
-    is_above = miss_m[1] / (y.end - y.start) > 0.02
     plot.label((0, 0), "satellite", "halo middle title", shift=(0, 15))
-    plot.label(miss_m, "other object", "halo middle", shift=(0, -7 if is_above else -11))
+    plot.label(miss_m, "other object", "halo middle", shift=(0, -9))
     return plot
 
 

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from markupsafe import Markup
 
-WIDTH, LEFT, RIGHT, TOP = 340, 44, 330, 16  # in pixels; a phone shows them at about full size
+WIDTH, LEFT, RIGHT, TOP = 340, 44, 330, 22  # in pixels; a phone shows them at about full size
 LINE_HEIGHT = 14
 
 Point = tuple[float, float]
@@ -39,7 +39,7 @@ class Plot:
             self.line([(value, y.start), (value, y.end)], "grid")
             if x.title:
                 self.label((value, y.start), text, "middle", shift=(0, LINE_HEIGHT))
-        self.label((x.start, y.end), y.title, "title", shift=(-LEFT, -7))
+        self.label((x.start, y.end), y.title, "title", shift=(-LEFT, -10))
         self.label(((x.start + x.end) / 2, y.start), x.title, "middle", shift=(0, 2 * LINE_HEIGHT))
 
     def line(self, points: Iterable[Point], style: str) -> None:

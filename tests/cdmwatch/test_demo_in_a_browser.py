@@ -1,0 +1,162 @@
+"""Runs the demo once, serves its home as it advises, and looks at the results in a real browser."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.cdms import CRITICAL, kvn, write
+from tests.support.command import CDMWATCH, cdmwatch, cdmwatch_json, wait_until
+from tests.support.mocks import Webhook
+from tests.support.postgres import free_port
+
+NAMES = (
+    "<img src=x onerror=alert(1)><b>B</b> &amp; </td>",
+    "=1+2 | **bold** _it_ `code` ~~no~~ $x^2$ \\* \\| {{7*7}}",
+    "[a](/b) ![c](/d) http://127.0.0.1/e www.example.test f@example.test",
+)
+PAGE_WAIT_MS = 60_000
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """The demo, as run by someone who has a service of their own set up."""
+    scratch, own_home = tmp_path_factory.mktemp("scratch"), tmp_path_factory.mktemp("own")
+    with Webhook() as route, socket.create_server(("127.0.0.1", 0)) as own_server:
+        address = f"127.0.0.1:{own_server.getsockname()[1]}"
+        own = {
+            "CDMWATCH_HOME": str(own_home),
+            "CDMWATCH_NOTIFY": route.url,
+            "cdmwatch_database_url": f"postgresql://{address}/live",
+            "PREFECT_API_URL": f"http://{address}/api",
+            "PREFECT_HOME": str(own_home),
+        }
+        result = cdmwatch("demo", env=os.environ | own | {"TMPDIR": str(scratch)}, stdin=subprocess.DEVNULL)
+        own_server.setblocking(False)
+        with pytest.raises(BlockingIOError):  # nothing has connected
+            own_server.accept()
+        assert route.received == []
+    assert list(own_home.iterdir()) == []
+    home = Path(re.search(r"CDMWATCH_HOME=(\S+) cdmwatch serve", result.stdout)[1])
+    env = os.environ | {"CDMWATCH_HOME": str(home)}
+    return SimpleNamespace(
+        printed=result.stdout,
+        home=home,
+        env=env,
+        alerts=cdmwatch_json("alerts", env=env),
+        briefing=shutil.copy(home / "briefing.html", scratch / "demo.html"),
+    )
+
+
+@pytest.fixture(scope="module")
+def served(demo):
+    """The address of the demo's home, served, once it has taken in objects with awkward names."""
+    tca = datetime.now(UTC) + timedelta(days=1)
+    cdms = (kvn(1.1, CRITICAL, tca, second=f"8000{n}", names={f"8000{n}": name}) for n, name in enumerate(NAMES))
+    write(demo.home / "inbox", *cdms)
+    port = free_port()
+    address = f"http://127.0.0.1:{port}"
+
+    def is_published():
+        assert service.poll() is None
+        try:
+            return "onerror" in httpx.get(f"{address}/api/artifacts/worklist/latest", trust_env=False).text
+        except httpx.TransportError:
+            return False
+
+    with subprocess.Popen([*CDMWATCH, "serve", "--port", str(port)], env=demo.env) as service:
+        try:
+            wait_until(is_published, 240)
+            yield address
+        finally:
+            service.terminate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    executable = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if executable is None:
+        pytest.skip("no chromium is on PATH; install it with your package manager, such as apt install chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    def stays_here(url):
+        return urlsplit(url).hostname in (None, "127.0.0.1")
+
+    with browser.new_context() as context:
+        context.route(lambda url: not stays_here(url), lambda route: route.abort())
+        context.set_default_timeout(PAGE_WAIT_MS)
+        expect.set_options(timeout=PAGE_WAIT_MS)
+        yield context.new_page()
+
+
+def test_the_demo_shows_every_kind_of_alert_and_what_to_do_next(demo):
+    assert {alert["level"] for alert in demo.alerts} >= {"critical", "high", "watch"}
+    assert {alert["reason"] for alert in demo.alerts} >= {"cutoff", "escalation", "all_clear"}
+    assert all(alert["simulated"] for alert in demo.alerts)
+    for text in ("critical", "high", "watch", "escalation", "all clear", "briefing.html", "cdmwatch ingest"):
+        assert text in demo.printed
+
+
+def test_the_demos_watch_was_cast_by_the_ensemble(demo):
+    watched = next(alert for alert in demo.alerts if alert["level"] == "watch")
+    story = cdmwatch_json("show", watched["event_id"], env=demo.env)
+    assert story["forecast"]["stage_one_level"] == "low"
+    assert 2 * sum(vote["vote"] for vote in story["votes"]) > len(story["votes"])
+
+
+@pytest.mark.parametrize("width", [320, 1280])
+def test_the_briefing_fits_the_screen_and_needs_no_other_file(page, demo, width):
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(demo.briefing.as_uri())
+
+    assert requested == [demo.briefing.as_uri()]
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    expect(page.locator(".worklist .badge").first).to_have_text("critical")
+    page.locator(".worklist tr", has_text="watch").get_by_role("link").click()
+    event = page.locator("article:target")
+    expect(event.get_by_role("heading", level=2)).to_be_in_viewport()
+    expect(event.get_by_role("img")).to_have_count(5)
+    expect(event).to_contain_text("Similar past event")
+
+
+def test_the_demos_runs_are_in_the_prefect_ui_afterwards(page, served):
+    page.goto(f"{served}/artifacts/key/load")
+    runs = page.get_by_role("link", name=re.compile(r"^ingest \d{4}-"))
+    expect(runs).to_have_count(3)  # the demo's two loads, and the awkward names'
+    runs.last.click()
+    expect(page.get_by_text(re.compile(r"Read \d{3} CDMs")).first).to_be_visible()
+
+
+def test_markup_in_a_name_stays_text_in_the_briefing(page, demo, served):
+    page.goto((demo.home / "briefing.html").as_uri())
+    for name in NAMES:
+        expect(page.locator(".worklist .objects", has_text=name)).to_have_count(1)
+        expect(page.locator("article h2", has_text=name)).to_have_count(1)
+    expect(page.locator("img, b, script")).to_have_count(0)
+
+
+def test_markup_in_a_name_stays_text_in_the_worklist_artifact(page, served):
+    page.goto(f"{served}/artifacts/key/worklist")
+    page.locator("a[href*='/artifacts/artifact/']").first.click()
+    cells = page.locator("td", has_text="OURSAT vs")
+    expect(cells).to_have_count(len(NAMES))
+    shown = [text.replace("\N{WORD JOINER}", "") for text in cells.all_inner_texts()]
+    assert sorted(shown) == sorted(f"OURSAT vs {name}" for name in NAMES)
+    expect(cells.locator("a, img, b, strong, em, code, del")).to_have_count(0)
