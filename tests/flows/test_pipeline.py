@@ -1,0 +1,45 @@
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from prefect import get_client
+
+from flows.assess import assess_flow
+from flows.ingest import ingest_flow
+from tests.support.cdms import CRITICAL, kvn, write
+
+pytestmark = pytest.mark.usefixtures("prefect_server")
+
+
+def test_one_ingest_run_takes_a_new_cdm_through_to_its_notification(desk, webhook, monkeypatch):
+    monkeypatch.setattr("services.inbox.SETTLED_AFTER_S", 0)
+    desk.configure(f"notify = '{webhook.url}'")
+    write(desk.settings.inbox, kvn(5, CRITICAL, datetime.now(UTC) + timedelta(days=5), second="4242"))
+    ingest_flow()
+    assert "CRITICAL: OURSAT vs OBJECT 4242" in webhook.text
+    assert "OBJECT 4242" in (desk.home / "briefing.html").read_text()
+    with get_client(sync_client=True) as client:
+        artifacts = client.read_artifacts()
+    assert any(artifact.key == "load" and "1 new" in artifact.data for artifact in artifacts)
+    assert any(artifact.key == "worklist" and "4242" in artifact.data for artifact in artifacts)
+
+
+def test_a_failed_run_fails_in_prefect_and_raises_a_health_alarm(desk, monkeypatch):
+    monkeypatch.setattr("flows.assess.assess", lambda *_: 1 / 0)
+    assert assess_flow(return_state=True).is_failed()
+    desk.now = datetime.now(UTC)
+    assert "ZeroDivisionError" in desk.alarms()["flow assess"]
+
+
+def test_scheduled_runs_with_nothing_due_do_not_import_tensorflow(home):
+    with get_client(sync_client=True) as client:
+        api_url = str(client.api_url)
+    program = f"""
+import os, sys
+os.environ["PREFECT_API_URL"] = {api_url!r}
+from flows import assess, ingest, notify
+ingest.ingest_flow(), assess.assess_flow(), notify.notify_flow()
+print(sorted({{"tensorflow", "keras", "sklearn"}} & set(sys.modules)))
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "[]\n"
