@@ -148,7 +148,7 @@ def _record(keywords: Keywords) -> Cdm:
     return Cdm.model_validate(
         {
             "message_id": _message_id(message),
-            "originator": message.text("ORIGINATOR") or "UNKNOWN",
+            "originator": (message.text("ORIGINATOR") or "").rstrip(".") or "UNKNOWN",
             "message_for": message.text("MESSAGE_FOR"),
             "tca": message.required_time("TCA"),
             "created_at": message.required_time("CREATION_DATE"),

@@ -40,7 +40,7 @@ def normal_key(name: str) -> str:
 
 
 def read_text(text: str) -> str | None:
-    text = " ".join(text.split())
+    text = " ".join(plain(text).split())
     return None if text.upper() in ABSENT else text
 
 
