@@ -42,9 +42,14 @@ def run_demo(announce: Callable[[str], None]) -> Settings:
     return settings
 
 
+def own_variables() -> list[str]:
+    """Name the variables that could point cdmwatch or Prefect at the user's own service."""
+    return sorted(name for name in os.environ if name.upper().startswith(("CDMWATCH_", "PREFECT_")))
+
+
 def _scratch_home() -> Settings:
     """Forget the user's own settings, so that neither their databases nor their routes can be reached."""
-    for name in [name for name in os.environ if name.upper().startswith(("CDMWATCH_", "PREFECT_"))]:
+    for name in own_variables():
         del os.environ[name]
     home = tempfile.mkdtemp(prefix="cdmwatch-demo-")
     os.chdir(home)  # Prefect also takes settings from files in the current folder

@@ -26,7 +26,7 @@ from services.ingest import ingest_files
 from services.models import live_ensemble
 from services.settings import Settings
 
-EVENTS_PER_BATCH = 4000
+EVENTS_PER_BATCH = 1500
 NAMING_COLUMNS = ("event_id", "source", "source_event_id", "satellite_id", "other_id", "tca")
 
 Progress = Callable[[range], Iterable[int]]

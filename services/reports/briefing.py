@@ -107,7 +107,7 @@ def _selection(filters: Filters, everything: bool, event_ids: Sequence[int]) -> 
     return [part for part in parts if isinstance(part, str) and part]
 
 
-def _cleared(engine: Engine, filters: Filters, now: datetime, listed: Sequence[Record]) -> list[Record]:
+def _cleared(engine: Engine, filters: Filters, now: datetime, listed: Sequence[Record]) -> Sequence[Record]:
     """Find the events that have lately left the worklist, as their absence needs explaining too."""
     newest = {a["event_id"]: a for a in list_alerts(engine, Filters(filters.satellite, since=now - CLEARED_WITHIN))}
     for event in listed:

@@ -33,9 +33,9 @@ def risk_chart(series: Series, policy: Policy, days: Axis, days_left: float | No
     top = min(math.floor(max(policy.critical_risk, *risks, *maxima)) + 1, 0)
     floor = math.floor(max(min(*risks, policy.high_risk - 1), policy.high_risk - DECADES_UNDER_HIGH))
     ticks = {float(risk): f"1e{risk}" for risk in range(floor, top + 1, 1 + (top - floor) // 9)}
-    if min(risks) < floor:
+    if min(risks + maxima) < floor:
         ticks[floor] = f"≤1e{floor}"
-    plot = Plot("Pc and maximum Pc over time", days, Axis(floor, top, ticks, "Collision probability"), 190)
+    plot = Plot("Pc and maximum Pc over time", days, Axis(floor, top, ticks, "Pc"), 190)
 
     thresholds = {"high": policy.high_risk, "critical": policy.critical_risk}
     for (level, risk), ceiling in zip(thresholds.items(), (policy.critical_risk, top), strict=True):
@@ -76,6 +76,7 @@ def miss_charts(series: Series, policy: Policy, days: Axis, days_left: float | N
         for style, band in reversed(bands.items()):
             outline = [(day, low) for day, low, _ in band] + [(day, high) for day, _, high in reversed(band)]
             plot.area(outline, f"band {style}")
+            plot.line([(day, edge) for day, *edges in band[-1:] for edge in edges], f"track {style}")  # an error bar
             plot.line(_over_time(series[style], miss), f"track {style}")
             plot.dots(_over_time(series[style], miss)[-1:], f"dot {style}")
         plots.append(plot)

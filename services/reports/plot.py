@@ -1,4 +1,4 @@
-"""A pair of axes drawn straight as SVG, as Matplotlib is too slow for a page that is redrawn with every CDM."""
+"""A pair of axes drawn straight as SVG. Matplotlib takes 0.1 s an event, and the briefing is redrawn with every CDM."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

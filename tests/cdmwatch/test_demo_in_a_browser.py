@@ -110,6 +110,7 @@ def test_the_demo_shows_every_kind_of_alert_and_what_to_do_next(demo):
     assert all(alert["simulated"] for alert in demo.alerts)
     for text in ("critical", "high", "watch", "escalation", "all clear", "briefing.html", "cdmwatch ingest"):
         assert text in demo.printed
+    assert re.search(r"env -u CDMWATCH_NOTIFY .*-u PREFECT_API_URL .* cdmwatch serve", demo.printed)
 
 
 def test_the_demos_watch_was_cast_by_the_ensemble(demo):
