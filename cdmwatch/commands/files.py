@@ -20,6 +20,7 @@ LARGEST_HBR_M = 10_000
 def inspect(
     paths: Paths,
     hbr: Annotated[float | None, typer.Option(metavar="METRES", help="The combined hard-body radius.")] = None,
+    where: Annotated[bool, typer.Option("--where", help="Add each CDM's file and line to JSON or CSV.")] = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
@@ -32,6 +33,7 @@ def inspect(
     if hbr is not None and not 0 < hbr <= LARGEST_HBR_M:
         raise InputError(f"--hbr must be over 0 and at most {LARGEST_HBR_M:,} metres, not {hbr:g}")
     cdms, refusals = inspect_files(with_progress(list(find_files(paths)), "Reading"), load_settings(), hbr)
+    cdms = cdms if where else cdms.drop(columns=["source", "line"], errors="ignore")
     if as_json:
         print_json(_records(cdms))
     elif as_csv:

@@ -1,0 +1,1 @@
+"""Measures cdmwatch beside the alternatives. Run `python -m benchmarks` from the checkout."""

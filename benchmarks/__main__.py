@@ -1,0 +1,42 @@
+"""Runs the named benchmarks, or all of them, and prints Markdown tables."""
+
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import commands, features, loading, probability, reading, scale, training
+from benchmarks.measuring import Bench
+from tests.real_data import DATA
+from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
+
+BENCHMARKS = {
+    "reading": reading.run,
+    "probability": probability.run,
+    "loading": loading.run,
+    "features": features.run,
+    "training": training.run,
+    "startup": commands.run_startup,
+    "growth": commands.run_growth,
+    "scale": scale.run,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(BENCHMARKS):
+        sys.exit(f"There is no benchmark {min(unknown)}; choose from {', '.join(BENCHMARKS)}.")
+    if not DATA.is_dir():
+        sys.exit("The benchmarks need the real ESA and NASA files: set CDMWATCH_TEST_DATA to their folder.")
+    if find_binaries() is None:
+        sys.exit(HOW_TO_INSTALL)
+    for name in [name for name in os.environ if name.startswith("CDMWATCH_")]:
+        del os.environ[name]  # never the user's own database or routes
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    with tempfile.TemporaryDirectory(prefix="cdmwatch-benchmarks-") as folder, Postgres(durable=True) as postgres:
+        for name in names or BENCHMARKS:
+            print(f"\n## {name}\n", flush=True)
+            BENCHMARKS[name](Bench(Path(folder), postgres))
+
+
+main(sys.argv[1:])

@@ -1,0 +1,46 @@
+"""The collision probability of NASA's real cases, beside a general-purpose double integral."""
+
+import math
+
+import numpy as np
+from scipy.integrate import dblquad
+
+from benchmarks.measuring import Bench, Comparison, best_seconds, print_comparisons
+from cdmcore.geometry.describe import describe
+from cdmcore.geometry.probability import collision_probability
+from cdmcore.reading.files import read_file
+from tests.real_data import CDMS
+
+BATCH_COPIES = 250
+
+
+def run(_: Bench) -> None:
+    cdms = describe([message.cdm for path in (CDMS / "nasa_real").iterdir() for message in read_file(path)], {})
+    cdms = cdms[cdms["pc_computed"] > 1e-30]
+    miss_m = cdms[["plane_miss_major_m", "plane_miss_minor_m"]].to_numpy()
+    sigma_m = cdms[["plane_sigma_major_m", "plane_sigma_minor_m"]].to_numpy()
+    cases = (miss_m, sigma_m, cdms["hbr_m"].to_numpy())
+    batch = [np.repeat(values, BATCH_COPIES, axis=0) for values in cases]
+
+    def integrals() -> list[float]:
+        return [pc_by_dblquad(miss, np.diag(sigma**2), hbr_m) for miss, sigma, hbr_m in zip(*cases, strict=True)]
+
+    ours_s = best_seconds(lambda: collision_probability(*batch)) / len(batch[0])
+    print_comparisons(
+        Comparison("Pc in a batch, per CDM", ours_s, "dblquad", best_seconds(integrals) / len(cdms), "1,000x")
+    )
+    print(f"The largest relative difference is {np.abs(collision_probability(*cases) / integrals() - 1).max():.1e}.")
+
+
+def pc_by_dblquad(miss_m: np.ndarray, covariance_m2: np.ndarray, hbr_m: float) -> float:
+    """Integrate the density over the disc, as the textbook writes it, to a tolerance that tiny values meet too."""
+    inverse, scale = np.linalg.inv(covariance_m2), 2 * math.pi * math.sqrt(np.linalg.det(covariance_m2))
+
+    def density(y_m: float, x_m: float) -> float:
+        offset = np.array([x_m, y_m]) - miss_m
+        return math.exp(-0.5 * offset @ inverse @ offset) / scale
+
+    def rim_m(x_m: float) -> float:
+        return math.sqrt(max(hbr_m**2 - x_m**2, 0))
+
+    return dblquad(density, -hbr_m, hbr_m, lambda x_m: -rim_m(x_m), rim_m, epsabs=0, epsrel=1e-6)[0]

@@ -1,0 +1,52 @@
+"""Reading and validating real CDM files, beside the peer parsers."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from benchmarks.measuring import Bench, Comparison, best_seconds, print_comparisons
+from cdmcore.reading.files import read_file
+from cdmcore.reading.results import Message
+from tests.real_data import CDMS
+
+Reader = Callable[[str], object]
+
+
+def run(_: Bench) -> None:
+    from brahe.ccsds import CDM
+    from ccsds_ndm.ndm_io import NdmIo
+    from kessler_toolkit.cdm_parser import parse_cdm_kvn
+
+    kvn = sorted(
+        path for folder in ("nasa_real", "nasa_samples", "standard") for path in (CDMS / folder).glob("*.[ct][dx]*")
+    )
+    xml = sorted(CDMS.glob("*/*.xml"))
+    print_comparisons(
+        _compare("KVN", kvn, "kessler-toolkit", lambda name: parse_cdm_kvn(Path(name).read_text()), "2x"),
+        _compare("KVN", kvn, "brahe (Rust)", CDM.from_file, "none"),
+        _compare("XML", xml, "ccsds-ndm", NdmIo().from_path, "30x"),
+        _compare("XML", xml, "brahe (Rust)", CDM.from_file, "none"),
+    )
+
+
+def _compare(form: str, paths: list[Path], peer: str, peer_reads: Reader, target: str) -> Comparison:
+    """Time both on the single-message files that the peer can read."""
+    names = [str(path) for path in paths if len(list(read_file(path))) == 1 and _can_read(peer_reads, path)]
+
+    def seconds_each(reads: Reader) -> float:
+        return best_seconds(lambda: [reads(name) for name in names], repeats=7) / len(names)
+
+    work = f"Read and validate {form}, per CDM ({len(names)} files)"
+    return Comparison(work, seconds_each(_we_read), peer, seconds_each(peer_reads), target)
+
+
+def _we_read(name: str) -> None:
+    (message,) = read_file(Path(name))
+    assert isinstance(message, Message)
+
+
+def _can_read(reads: Reader, path: Path) -> bool:
+    try:
+        reads(str(path))
+    except Exception:
+        return False
+    return True

@@ -1,0 +1,73 @@
+"""What a day's work costs on PostgreSQL with 100,000 CDMs stored, and with a million."""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import Engine, func, insert, select
+
+from benchmarks.inputs import write_cdm_files
+from benchmarks.loading import stored_bytes
+from benchmarks.measuring import Bench, Home, best_seconds, print_growth
+from db import tables
+from services.assess import assess
+from services.ingest import ingest_files
+from services.worklist import event_story, list_alerts, list_events
+
+PAST_CDMS, LIVE_CDMS, BATCH_CDMS = 95_000, 5_000, 1_000
+REPEATS = 5
+ID_STEP = 10_000_000
+ID_COLUMNS = {"event_id", "cdm_id", "last_cdm_id", "lead_cdm_id", "alert_id"}
+
+
+def run(bench: Bench) -> None:
+    now, home = datetime.now(UTC), bench.new_home()
+    past = write_cdm_files(home.folder / "past", PAST_CDMS, now - timedelta(10), now - timedelta(10.5))
+    live = write_cdm_files(home.folder / "live", LIVE_CDMS, now + timedelta(1), now, first_event=PAST_CDMS)
+    load = home.run("ingest", past, live)
+    print(f"Loading 100,000 files took {load.seconds:.0f} s and {load.peak_mb:,.0f} MB at its peak.")
+    print(f"Assessing them took {home.run('assess').seconds:.0f} s.\n")
+
+    small = _measure(home, now, first_batch=0)
+    _multiply_history(home.engine(), times=10)
+    large = _measure(home, now, first_batch=REPEATS)
+    print_growth(("100,000 CDMs", "1,000,000 CDMs"), small, large)
+    with home.engine().connect() as connection:
+        count = connection.scalar(select(func.count()).select_from(tables.cdms))
+    print(f"{count:,} CDMs, with their forecasts and alerts, take {stored_bytes(home) / count:,.0f} bytes each.")
+
+
+def _measure(home: Home, now: datetime, first_batch: int) -> dict[str, float]:
+    """Time the services themselves, as a command's start-up would hide any growth."""
+    engine, settings = home.engine(), home.settings
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql("VACUUM ANALYZE")  # as autovacuum would have by now
+        connection.exec_driver_sql("CHECKPOINT")
+    seconds = {
+        "The worklist": best_seconds(lambda: list_events(engine, settings, now), REPEATS),
+        "One event's history": best_seconds(lambda: event_story(engine, settings, 77, now), REPEATS),
+        "The newest 50 alerts": best_seconds(lambda: list_alerts(engine, last=50), REPEATS),
+        "An assessment with nothing due": best_seconds(lambda: assess(engine, settings, now), REPEATS),
+    }
+    loads, assessments = [], []
+    for batch in range(first_batch, first_batch + REPEATS):
+        # Past events, so that the worklist is the same at both sizes.
+        tca, first_event = now - timedelta(1), 200_000 + batch * BATCH_CDMS
+        folder = write_cdm_files(home.folder / str(batch), BATCH_CDMS, tca, tca - timedelta(0.5), first_event)
+        loads.append(best_seconds(lambda folder=folder: ingest_files(engine, settings, folder.iterdir(), now), 1))
+        assessments.append(best_seconds(lambda: assess(engine, settings, now), 1))
+    return {"Loading 1,000 more": min(loads), "Assessing them": min(assessments), **seconds}
+
+
+def _multiply_history(engine: Engine, times: int) -> None:
+    """Copy the past events in SQL, whole and under new ids, which is far quicker than loading them."""
+    events, cdms = tables.events, tables.cdms
+    past_events = select(events.c.event_id).where(events.c.archived, events.c.event_id < ID_STEP)
+    past_cdms = select(cdms.c.cdm_id).where(cdms.c.event_id.in_(past_events))
+    for copy in range(1, times):
+        with engine.begin() as connection:
+            for table in (events, cdms, tables.cdm_texts, tables.assessments, tables.votes, tables.alerts):
+                changed = {name: table.c[name] + copy * ID_STEP for name in ID_COLUMNS & set(table.c.keys())}
+                if table is events:
+                    changed |= {name: table.c[name] + f"-{copy}" for name in ("event_key", "pair")}
+                is_past = table.c.event_id.in_(past_events) if "event_id" in table.c else table.c.cdm_id.in_(past_cdms)
+                rows = select(*(changed.get(column.name, column) for column in table.c)).where(is_past)
+                connection.execute(insert(table).from_select(table.c.keys(), rows))
