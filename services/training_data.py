@@ -9,6 +9,7 @@ from sqlalchemy import Engine
 
 from cdmcore.ensemble.examples import encounter_keys, training_events
 from cdmcore.errors import InputError
+from cdmcore.events.features import FEATURES
 from cdmcore.fleet import Policy
 from cdmcore.reading.files import read_kelvins
 from cdmcore.reading.results import KelvinsTable
@@ -57,5 +58,5 @@ def pooled(ours: TrainingData, theirs: TrainingData) -> TrainingData:
 
 def _best_described(events: pd.DataFrame) -> pd.DataFrame:
     """Drop copies that know less than another of the same encounter, as an extract loaded beside its source does."""
-    known = events.notna().sum(axis=1)
+    known = events[list(FEATURES)].notna().sum(axis=1)
     return events[known == known.groupby(encounter_keys(events)).transform("max")]

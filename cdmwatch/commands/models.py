@@ -188,7 +188,13 @@ def _gather(settings: "Settings", file: Path | None, pool: bool, simulated: bool
     from services.training_data import data_from_database, data_from_file, pooled
 
     if file is None:
-        return data_from_database(open_home()[0], settings.policy, simulated=simulated or None)
+        data = data_from_database(open_home()[0], settings.policy, simulated=simulated or None)
+        if data.events.empty:
+            raise InputError(
+                f"there is nothing to train on among {data.source}. `cdmwatch assess` closes the events that are past "
+                "TCA, and `cdmwatch download-esa` loads ESA's; or name a Kelvins file"
+            )
+        return data
     if simulated:
         raise InputError("--simulated takes the database's simulated events, so it takes no FILE")
     data = data_from_file(file, settings.policy)

@@ -121,7 +121,7 @@ def _map(folds: CrossValidation, axes: Axes) -> None:
     axes.scatter(x[~rose], y[~rose], s=5, color="#aab2bb", label="Stayed low")
     axes.scatter(x[rose & seen], y[rose & seen], s=22, color=COLOURS[1], label="Anomaly, trained on")
     axes.scatter(x[rose & ~seen], y[rose & ~seen], s=34, color="black", marker="x", label="Anomaly, held out")
-    axes.set(xticks=[], yticks=[], ylim=(y.min() - 0.3 * np.ptp(y), None))  # room for the legend
+    axes.set(xticks=[], yticks=[])
 
 
 def _loss(folds: CrossValidation, names: list[str], axes: Axes) -> None:
