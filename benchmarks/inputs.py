@@ -47,11 +47,12 @@ def write_wide_kelvins(path: Path) -> Path:
     if path.exists():
         return path
     random = np.random.default_rng(0)
-    table = pd.read_csv(ESA_FINAL_CDMS).sample(ESA_ROWS, replace=True, random_state=0).reset_index(drop=True)
+    table = pd.read_csv(ESA_FINAL_CDMS).sample(ESA_ROWS, replace=True, random_state=0, ignore_index=True).copy()
     table = table.assign(mission_id=1, c_rcs_estimate=0.1)
     numbers = table.select_dtypes(float).columns
     long_numbers = numbers[np.arange(len(numbers)) % 5 < 2]  # at full precision, as many of ESA's are
     table[long_numbers] *= random.uniform(0.9, 1, (ESA_ROWS, len(long_numbers)))
+    table = table.copy()
     table["event_id"] = np.arange(ESA_ROWS) * ESA_EVENTS // ESA_ROWS
     table["time_to_tca"] = 7 - table.groupby("event_id").cumcount() * 0.52 - random.uniform(0, 0.3, ESA_ROWS)
     return _write_csv(table, path)

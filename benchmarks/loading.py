@@ -30,7 +30,7 @@ def run(bench: Bench) -> None:
 
     some_files = sorted(halves[0].iterdir())[:SCRIPT_FILES]  # each of the 40 real CDMs ten times
     script_s = best_seconds(lambda: _load_files(some_files, scratch), 1) * FILE_COUNT / SCRIPT_FILES
-    to_sql_s = best_seconds(lambda: pd.read_csv(table, nrows=SCRIPT_ROWS).to_sql("kelvins", scratch), 1)
+    to_sql_s = best_seconds(lambda: pd.read_csv(table, nrows=SCRIPT_ROWS).to_sql("kelvins", scratch, index=False), 1)
     print_comparisons(
         Comparison(
             f"`ingest` of {FILE_COUNT:,} files", of_files.seconds, "brahe, dblquad, `to_sql` (scaled)", script_s, "25x"

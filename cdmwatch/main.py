@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from cdmcore.errors import InputError
-from cdmwatch.commands import demo, files, load, look, replay, report, service, setup
+from cdmwatch.commands import demo, files, load, look, models, replay, report, service, setup
 
 app = typer.Typer(
     help="Says, two days before closest approach, which satellite conjunctions need a manoeuvre plan.",
@@ -21,10 +21,12 @@ COMMANDS = (
     *(demo.demo, service.serve, load.ingest, load.assess),
     *(look.events, look.alerts, look.show, report.report, service.ack, service.status, service.notify, load.quarantine),
     *(files.inspect, files.predict, replay.replay, files.simulate),
+    *(models.train, models.evaluate, models.download_esa),
     *(setup.init, setup.grant_reader),
 )
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(models.models, name="models")
 
 
 def _print_version(asked: bool) -> None:

@@ -34,7 +34,7 @@ _DAMAGE = (
     lzma.LZMAError,
 )
 _SIGNATURE_BYTES = 262  # tar's comes last
-_CHUNK_BYTES = 1 << 18
+_CHUNK_BYTES = 1 << 16
 
 Opener = Callable[[], IO[bytes]]
 

@@ -26,9 +26,6 @@ _NOTES = re.compile(
     r"(?:read_?me|notes?|licen[cs]e|copying|changelog)(?:\.(?:txt|rst|html|pdf))?|.*\.md", re.IGNORECASE
 )
 _HEAD_CHARACTERS = 20_000
-_PIECE_CHARACTERS = 100_000
-_LARGE_FILE_PIECES = 1000
-_UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 
 
 def find_files(paths: Iterable[Path]) -> Iterator[Path]:
@@ -42,7 +39,7 @@ def find_files(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def read_file(path: Path) -> Iterator[Result]:
-    return _read(str(path), lambda: path.open("rb"))
+    return _read(str(path), lambda: path.open("rb", buffering=0))
 
 
 def read_bytes(source: str, data: bytes) -> Iterator[Result]:
@@ -126,14 +123,13 @@ def _read(source: str, open_stream: Opener) -> Iterator[Result]:
 
 
 def _decode(data: io.BytesIO) -> str:
-    """Decode piece by piece and free the bytes before joining, so that a large file is never in memory three times."""
-    encoding = json.detect_encoding(data.read(4))
-    data.seek(0)
-    with io.TextIOWrapper(data, encoding, errors="replace") as stream:
-        pieces = [piece.replace("\0", _UNKNOWN) for piece in iter(lambda: stream.read(_PIECE_CHARACTERS), "")]
-    if len(pieces) > _LARGE_FILE_PIECES:  # a single emoji would make Python keep four bytes for every character
-        pieces = [piece if piece.isascii() else re.sub(r"[^\0-\uffff]", _UNKNOWN, piece) for piece in pieces]
-    return "".join(pieces)
+    with data:  # closing frees the bytes, which the unpacker still refers to
+        content = data.getvalue()
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    del content
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL's text can't hold a NUL
 
 
 def _read_text(source: str, text: str) -> Iterator[Result]:

@@ -1,7 +1,6 @@
 """Turns a message's keywords, whichever form they came in, into the validated record."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any
@@ -11,7 +10,16 @@ from pydantic import ValidationError
 from cdmcore.reading.cdm import FIRST_YEAR, LAST_YEAR, Cdm
 from cdmcore.reading.limits import MAX_MESSAGE_CHARACTERS, UnreadableError
 from cdmcore.reading.results import Message, Refusal
-from cdmcore.reading.values import normal_key, quoted, read_id, read_number, read_object_type, read_text, read_time
+from cdmcore.reading.values import (
+    normal_key,
+    quoted,
+    read_id,
+    read_number,
+    read_object_type,
+    read_plain_numbers,
+    read_text,
+    read_time,
+)
 
 POSITION = ("X", "Y", "Z")
 VELOCITY = ("X_DOT", "Y_DOT", "Z_DOT")
@@ -29,7 +37,9 @@ OBJECT_KEYWORDS = frozenset(
 )
 KEYWORDS = MESSAGE_KEYWORDS | OBJECT_KEYWORDS
 
+_RADIUS_COMMENTS = frozenset(keyword for keyword in KEYWORDS if keyword.endswith("_RADIUS"))
 _MAX_TEXT_CHARACTERS = 200
+_read_label = lru_cache(maxsize=4096)(read_text)  # names, frames and originators repeat from message to message
 
 
 class Section(dict[str, str]):
@@ -43,7 +53,7 @@ class Section(dict[str, str]):
             raise UnreadableError(f"{self.label}{keyword} is given twice, as {quoted(earlier)} and {quoted(value)}")
 
     def text(self, keyword: str) -> str | None:
-        return read_text(self.get(keyword, "").strip()[:_MAX_TEXT_CHARACTERS])
+        return _read_label(self[keyword].strip()[:_MAX_TEXT_CHARACTERS]) if keyword in self else None
 
     def number(self, keyword: str, unit: str = "") -> float | None:
         try:
@@ -51,9 +61,12 @@ class Section(dict[str, str]):
         except UnreadableError as error:
             raise UnreadableError(f"{self.label}{keyword}: {error}") from None
 
-    def numbers(self, keywords: tuple[str, ...], unit: str) -> list[float | None] | None:
+    def each_number(self, keywords: tuple[str, ...], unit: str) -> Sequence[float | None]:
+        return read_plain_numbers(map(self.get, keywords), unit) or [self.number(keyword, unit) for keyword in keywords]
+
+    def numbers(self, keywords: tuple[str, ...], unit: str) -> Sequence[float | None] | None:
         """Read a vector or matrix, which is of use only when it is whole."""
-        numbers = [self.number(keyword, unit) for keyword in keywords]
+        numbers = self.each_number(keywords, unit)
         if None not in numbers:
             return numbers
         missing = [keyword for keyword in keywords if keyword not in self]
@@ -82,36 +95,39 @@ class Section(dict[str, str]):
 
 
 class Keywords:
-    """A message's three sections, filled in the order it is written."""
+    """A message's three sections, filled from keywords and values in the order they are written."""
 
-    def __init__(self) -> None:
+    def __init__(self, entries: Iterable[tuple[str, str]] = ()) -> None:
         self.message, self.object1, self.object2 = Section(), Section(), Section()
         self.object1.label, self.object2.label = "OBJECT1 ", "OBJECT2 "
-        self._current = self.message
-        self._radius_comments: list[tuple[str, str]] = []
+        current = self.message
+        radii: list[tuple[str, str]] = []  # a comment heads what follows it, which may be the next object
+        for keyword, value in entries:
+            if keyword in _RADIUS_COMMENTS:
+                radii.append((keyword, value))
+                continue
+            if keyword == "OBJECT":
+                current = self._object_named(value)
+            section = self.message if keyword in MESSAGE_KEYWORDS else current
+            if section.setdefault(keyword, value) is not value:
+                section.put(keyword, value)
+            while radii:
+                current.put(*radii.pop(0))
+        for radius in radii:
+            current.put(*radius)
 
-    def put(self, keyword: str, value: str) -> None:
-        """Put a keyword in its section. A comment heads what follows it, which may be the next object."""
-        if keyword.endswith("_RADIUS"):
-            self._radius_comments.append((keyword, value))
-            return
-        if keyword == "OBJECT":
-            name = "".join(value.split()).upper()
-            if name not in ("OBJECT1", "OBJECT2"):
-                raise UnreadableError(f"OBJECT is {quoted(value)}, not OBJECT1 or OBJECT2")
-            self._current = self.object1 if name == "OBJECT1" else self.object2
-        (self.message if keyword in MESSAGE_KEYWORDS else self._current).put(keyword, value)
-        if self._radius_comments:
-            self.place_comments()
+    def _object_named(self, value: str) -> Section:
+        name = "".join(value.split()).upper()
+        if name not in ("OBJECT1", "OBJECT2"):
+            raise UnreadableError(f"OBJECT is {quoted(value)}, not OBJECT1 or OBJECT2")
+        return self.object1 if name == "OBJECT1" else self.object2
 
-    def put_comment(self, text: str) -> None:
-        written, equals, value = text.partition("=")
-        if equals and (keyword := comment_or_keyword("COMMENT " + written)) in KEYWORDS:
-            self.put(str(keyword), value)
 
-    def place_comments(self) -> None:
-        while self._radius_comments:
-            self._current.put(*self._radius_comments.pop(0))
+def in_comment(text: str) -> list[tuple[str, str]]:
+    """Give the keyword and value that a comment carries, if it is one that the assessment uses."""
+    written, equals, value = text.partition("=")
+    keyword = comment_or_keyword("COMMENT " + written) if equals else None
+    return [(keyword, value)] if keyword and keyword != "COMMENT" else []
 
 
 @lru_cache(maxsize=4096)
@@ -137,14 +153,13 @@ def read_message(source: str, line: int, text: str, parse: Callable[[], Keywords
 
 
 def _record(keywords: Keywords) -> Cdm:
-    keywords.place_comments()
     message, objects = keywords.message, (keywords.object1, keywords.object2)
     # NASA's `COMMENT HBR` is the combined radius wherever it stands, unless each object has its own.
     commented_m = [section.size("COMMENT_HBR", "m") or None for section in objects]
     combined_m = message.size("COMMENT_HBR", "m") or message.size("HBR", "m") or None
     if not all(commented_m):
         combined_m, commented_m = combined_m or commented_m[0] or commented_m[1], [None, None]
-    relative_position_m = [message.number(keyword, "m") for keyword in RELATIVE_POSITION]
+    relative_position_m = message.each_number(RELATIVE_POSITION, "m")
     return Cdm.model_validate(
         {
             "message_id": _message_id(message),
@@ -203,8 +218,8 @@ def _object(section: Section, commented_hbr_m: float | None) -> dict[str, Any]:
 
 
 def _last_observed_at(section: Section) -> datetime | None:
-    with suppress(UnreadableError):
-        time = read_time(section.get("TIME_LASTOB_END", ""))
-        if time and FIRST_YEAR <= time.year <= LAST_YEAR:
-            return time
-    return None
+    try:
+        time = read_time(section["TIME_LASTOB_END"]) if "TIME_LASTOB_END" in section else None
+    except UnreadableError:
+        return None
+    return time if time and FIRST_YEAR <= time.year <= LAST_YEAR else None

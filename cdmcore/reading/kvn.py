@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import repeat
 
-from cdmcore.reading.keywords import KEYWORDS, Keywords, comment_or_keyword, read_message
+from cdmcore.reading.keywords import KEYWORDS, Keywords, comment_or_keyword, in_comment, read_message
 from cdmcore.reading.limits import UnreadableError
 from cdmcore.reading.results import Message, Refusal
 from cdmcore.reading.values import quoted
@@ -31,16 +32,17 @@ def _read_one(source: str, line: int, text: str) -> Message | Refusal:
 
 
 def _parse(text: str) -> Keywords:
-    keywords = Keywords()
-    for line in text.split("\n"):
-        written, equals, value = line.partition("=")
-        if equals:
-            if (keyword := comment_or_keyword(written)) == "COMMENT":  # Space-Track writes `COMMENT =text`
-                keywords.put_comment(value)
-            elif keyword:
-                keywords.put(keyword, value)
-        elif (words := line.replace(":", " ").split(maxsplit=1)) and words[0] in KEYWORDS and words[0] != "OBJECT":
-            raise UnreadableError(f"the line {quoted(line)} has no '='; it is damaged or cut off")
+    entries = []
+    for written, equals, value in map(str.partition, text.split("\n"), repeat("=")):
+        if not equals:
+            if (words := written.replace(":", " ").split(maxsplit=1)) and words[0] in KEYWORDS and words[0] != "OBJECT":
+                raise UnreadableError(f"the line {quoted(written)} has no '='; it is damaged or cut off")
+        elif keyword := comment_or_keyword(written):
+            if keyword == "COMMENT":  # Space-Track writes `COMMENT =text`
+                entries += in_comment(value)
+            else:
+                entries.append((keyword, value))
+    keywords = Keywords(entries)
     _check_whole(text, keywords)
     return keywords
 

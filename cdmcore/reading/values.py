@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
@@ -74,6 +75,16 @@ def read_number(text: str, unit: str = "") -> float | None:
     return number * _conversion(stated, unit) if stated and stated != unit else number
 
 
+def read_plain_numbers(texts: Iterable[str | None], unit: str) -> list[float] | None:
+    """Read several numbers in one go if they are finite and in `unit`, as nearly all are; else give None."""
+    try:
+        joined = "\0".join(texts).replace(f"[{unit}]", " ")  # type: ignore[arg-type]  # None raises TypeError
+        numbers = list(map(float, joined.split("\0")))
+    except (TypeError, ValueError):
+        return None
+    return numbers if "_" not in joined and math.isfinite(sum(numbers)) else None
+
+
 def _conversion(stated: str, unit: str) -> float:
     """Compare only the units of length, as real messages put `[m]` on a velocity."""
     wanted = _UNIT.fullmatch(unit)
@@ -93,8 +104,11 @@ def read_time(text: str) -> datetime | None:
     if text in ABSENT:
         return None
     if text[13:14] == ":" and text[7] == "-":
-        with suppress(ValueError):
-            time = datetime.fromisoformat(text)
+        for spelling in (text + "Z", text):  # most give no offset
+            try:
+                time = datetime.fromisoformat(spelling)
+            except ValueError:
+                continue
             return time if time.tzinfo else time.replace(tzinfo=UTC)
     if match := _TIME.fullmatch(text):
         days = _possible_days(match["day"])

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from heapq import merge
 
 from lxml import etree
 
-from cdmcore.reading.keywords import Keywords, comment_or_keyword, read_message
+from cdmcore.reading.keywords import Keywords, comment_or_keyword, in_comment, read_message
 from cdmcore.reading.limits import UnreadableError
 from cdmcore.reading.results import Message, Refusal
 
@@ -15,8 +16,12 @@ LOOKS_LIKE_XML = re.compile(r"\A\s*<[?!\w]|^[ \t]*<(?:\?xml|cdm)\s", re.MULTILIN
 _BOUNDARY = re.compile(
     r"<(?:!--.*?(?:-->|\Z)|(?P<closing>/)?(?:[\w.-]{1,40}:)?(?P<cdm>cdm|CDM)(?=[\s>])\s*>?)", re.DOTALL
 )
+_BOUNDARY_HINTS = tuple(map(re.compile, ("!--", "cdm", "CDM")))
+_LONGEST_TAG_START = 43  # "</", a prefix and its colon
 _NAMESPACE = re.compile(r"""(xmlns:[\w.-]+)\s*=\s*(?:"[^"<]*"|'[^'<]*')""")
 _PREAMBLE_CHARACTERS = 10_000
+# lxml locks a parser while it is in use, so threads may share it.
+_PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
 
 
 def read_xml(source: str, text: str) -> Iterator[Message | Refusal]:
@@ -37,7 +42,7 @@ def read_xml(source: str, text: str) -> Iterator[Message | Refusal]:
 def _spans(text: str) -> Iterator[tuple[int, int]]:
     start = None
     previous_end = 0
-    for boundary in _BOUNDARY.finditer(text):
+    for boundary in _boundaries(text):
         if boundary["closing"]:
             yield previous_end if start is None else start, boundary.end()
             start, previous_end = None, boundary.end()
@@ -49,6 +54,16 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
         yield start, len(text)
 
 
+def _boundaries(text: str) -> Iterator[re.Match[str]]:
+    """Find what `_BOUNDARY.finditer` would, trying it only near its fixed words rather than at every tag."""
+    end = 0
+    for hint in merge(*((found.start() for found in pattern.finditer(text)) for pattern in _BOUNDARY_HINTS)):
+        start = text.rfind("<", max(end, hint - _LONGEST_TAG_START), hint)
+        if start >= 0 and (boundary := _BOUNDARY.match(text, start)):
+            end = boundary.end()
+            yield boundary
+
+
 def _with_namespaces(message: str, namespaces: dict[str, str]) -> str:
     """Carry over the prefixes that an enclosing element declared."""
     tag, bracket, rest = message.partition(">")
@@ -57,18 +72,19 @@ def _with_namespaces(message: str, namespaces: dict[str, str]) -> str:
 
 
 def _parse(text: str) -> Keywords:
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
     try:
-        root = etree.fromstring(text.encode(), parser)
+        root = etree.fromstring(text.encode(), _PARSER)
     except etree.XMLSyntaxError as error:
         raise UnreadableError(f"the XML is damaged or cut off: {error.msg}") from None
-    keywords = Keywords()
+    entries = []
     for element in root.iter():
-        if (keyword := comment_or_keyword(element.tag)) == "COMMENT":
-            keywords.put_comment(element.text or "")
-        elif keyword:
-            if len(element):
-                raise UnreadableError(f"{keyword} holds other elements instead of a value")
-            unit = element.get("units")
-            keywords.put(keyword, (element.text or "") + (f" [{unit}]" if unit else ""))
-    return keywords
+        if not (keyword := comment_or_keyword(element.tag)):
+            continue
+        value = element.text or ""
+        if keyword == "COMMENT":
+            entries += in_comment(value)
+        elif len(element):
+            raise UnreadableError(f"{keyword} holds other elements instead of a value")
+        else:
+            entries.append((keyword, f"{value} [{unit}]" if (unit := element.get("units")) else value))
+    return Keywords(entries)
