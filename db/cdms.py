@@ -29,12 +29,12 @@ def texts_of_events(connection: Connection, event_ids: Iterable[int]) -> pd.Data
     return read_frame(connection, query)
 
 
-def closed_event_cdms(connection: Connection) -> pd.DataFrame:
-    """Give the CDMs of events that ran their course. `event_key` names an event alike in every database."""
+def finished_event_ids(connection: Connection, simulated: bool) -> list[int]:
+    """List the events that ran their course, which one with a manoeuvre did not."""
     manoeuvred = select(alerts.c.event_id).join(acknowledgements).where(acknowledgements.c.manoeuvred)
-    query = (
-        select(*(cdms.c[name] for name in ASSESSED_COLUMNS), cdms.c.simulated, events.c.event_key)
-        .join(events)
-        .where(events.c.closed_at.is_not(None), events.c.event_id.not_in(manoeuvred))
+    query = select(events.c.event_id).where(
+        events.c.closed_at.is_not(None) | events.c.archived,
+        events.c.simulated == simulated,
+        events.c.event_id.not_in(manoeuvred),
     )
-    return read_frame(connection, query)
+    return sorted(connection.scalars(query))

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 SQLITE_WAIT_S = 300
 COPY_ROWS = 20_000
+COPY_BLOCK_BYTES = 1 << 18
 # Either end notices within about a minute that the other is gone, so a dead machine's locks don't outlast it.
 POSTGRESQL_OPTIONS = {
     "connect_timeout": 10,
@@ -120,19 +121,20 @@ def upsert(connection: Connection, table: Table) -> Any:
 
 
 def bulk_insert(connection: Connection, table_name: str, rows: "pa.Table") -> None:
+    """Insert rows whose Arrow types are exactly those of the table's columns."""
     names = ", ".join(f'"{name}"' for name in rows.column_names)
     if not is_postgresql(connection):
         marks = ", ".join("?" * rows.num_columns)
         _execute_many(connection, f"INSERT INTO {table_name} ({names}) VALUES ({marks})", rows)
         return
-    from pyarrow import csv
+    from pgpq import ArrowToPostgresBinaryEncoder
 
+    # The binary form spares both ends from spelling numbers, which is two thirds of the time of a COPY in CSV.
     for batch in rows.to_batches(COPY_ROWS):
-        buffer = io.BytesIO()
-        csv.write_csv(batch, buffer, csv.WriteOptions(include_header=False))
-        buffer.seek(0)
+        encoder = ArrowToPostgresBinaryEncoder(rows.schema)
+        encoded = io.BytesIO(b"".join([encoder.write_header(), encoder.write_batch(batch), encoder.finish()]))
         cursor = connection.connection.cursor()
-        cursor.copy_expert(f"COPY {table_name} ({names}) FROM STDIN (FORMAT csv)", buffer, 1 << 20)
+        cursor.copy_expert(f"COPY {table_name} ({names}) FROM STDIN (FORMAT binary)", encoded, COPY_BLOCK_BYTES)
 
 
 def bulk_update(connection: Connection, table_name: str, rows: "pa.Table") -> None:

@@ -4,10 +4,18 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import Boolean, ColumnElement, Connection, Double, Integer, Select, Table, func, select
+from sqlalchemy import BigInteger, Boolean, ColumnElement, Connection, Double, Integer, Select, Table, func, select
 
 from db.dialect import bulk_insert, bulk_update
 from db.tables import UtcTime
+
+ARROW_TYPES: dict[type, pa.DataType] = {
+    UtcTime: pa.timestamp("us", "UTC"),
+    Boolean: pa.bool_(),
+    Integer: pa.int32(),
+    BigInteger: pa.int64(),
+    Double: pa.float64(),
+}
 
 
 def read_frame(connection: Connection, query: Select[Any]) -> pd.DataFrame:
@@ -43,5 +51,4 @@ def _as_arrow(table: Table, frame: pd.DataFrame) -> pa.Table:
 
 
 def _arrow_type(column: ColumnElement[Any]) -> pa.DataType:
-    kinds = {UtcTime: pa.timestamp("us", "UTC"), Boolean: pa.bool_(), Integer: pa.int64(), Double: pa.float64()}
-    return next((arrow for sql, arrow in kinds.items() if isinstance(column.type, sql)), pa.large_string())
+    return ARROW_TYPES.get(type(column.type), pa.large_string())

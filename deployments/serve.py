@@ -62,7 +62,7 @@ def _start_worker(settings: Settings, stopping: threading.Event, alone: bool) ->
     from deployments.runs import close_abandoned_runs, drop_missed_runs, start_now
     from deployments.schedules import WORK_POOL, deploy
 
-    frequent = list(settings.schedules.intervals)
+    frequent = [*settings.schedules.intervals, "spacetrack"]
     started_at = datetime.now(UTC)
     drop_missed_runs(frequent, started_at)
     deployments = deploy(settings)

@@ -1,7 +1,7 @@
 """What the flows publish in the Prefect UI."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from prefect.artifacts import create_markdown_artifact
@@ -16,6 +16,10 @@ MOST_ROWS = 200
 def publish_load(load: Load) -> None:
     refused = [(_as_text(refusal.source), refusal.line or "", _as_text(refusal.cause)) for refusal in load.refusals]
     _publish("load", str(load), ("File", "Line", "Cause"), refused)
+
+
+def publish_retraining(outcome: str, facts: Mapping[str, str]) -> None:
+    _publish("retraining", outcome, ("Fact", "Candidate"), [tuple(map(_as_text, fact)) for fact in facts.items()])
 
 
 def publish_worklist(events: Sequence[Record], now: datetime) -> None:

@@ -4,10 +4,10 @@ import os
 import sys
 from datetime import UTC, datetime
 
-from prefect import flow, get_run_logger, task
-from prefect.artifacts import create_markdown_artifact
+from prefect import flow, task
 
-from flows.logs import run_name
+from flows.artifacts import publish_retraining
+from flows.logs import run_name, tell
 from services.jobs import job
 from services.retrain import Retraining, retrain_if_due
 
@@ -17,7 +17,8 @@ NICENESS = 10
 @flow(name="retrain", flow_run_name=run_name)
 def retrain_flow() -> None:
     """Train a candidate on closed events. It goes live only if it is no worse than the live model."""
-    publish_retraining(train_candidate())
+    retraining = train_candidate()
+    publish_retraining(str(retraining), retraining.candidate.card.facts() if retraining.candidate else {})
 
 
 @task(name="Train and try a candidate")
@@ -26,11 +27,5 @@ def train_candidate() -> Retraining:
         os.nice(NICENESS)  # a scheduled run has a process of its own, which now gives way to assessments
     with job("retrain") as (engine, settings):
         retraining = retrain_if_due(engine, settings, datetime.now(UTC))
-    get_run_logger().info("%s", retraining)
+    tell(retraining)
     return retraining
-
-
-def publish_retraining(retraining: Retraining) -> None:
-    facts = retraining.candidate.card.facts() if retraining.candidate else {}
-    lines = [str(retraining), "", *(f"- **{heading}:** {fact}" for heading, fact in facts.items())]
-    create_markdown_artifact("\n".join(lines), key="retraining", description=str(retraining))

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from prefect import flow, get_run_logger, task
+from prefect import flow, task
 
 from flows.assess import assess_flow
-from flows.logs import run_name
+from flows.logs import run_name, tell
 from services.jobs import job
 from services.spacetrack import Poll, SpaceTrackError, poll
 
@@ -29,5 +29,5 @@ def fetch_cdms() -> Poll:
         if polled.problem:
             raise SpaceTrackError(polled.problem)
     if polled.queries:
-        get_run_logger().info("%s", polled)
+        tell(polled)
     return polled

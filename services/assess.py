@@ -44,7 +44,10 @@ class Assessed:
     model_fault: str | None = None
 
     def __str__(self) -> str:
-        levels = ", ".join(f"{count:,} {level!s}" for level, count in sorted(self.alerts.items(), reverse=True))
+        levels = ", ".join(
+            f"{count:,} {str(level) if level else 'all-clear'}"
+            for level, count in sorted(self.alerts.items(), reverse=True)
+        )
         summary = f"Assessed {self.events:,} events: {self.forecasts:,} forecasts, {self.alerts.total():,} alerts"
         return f"{summary} ({levels})." if levels else f"{summary}."
 

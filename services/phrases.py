@@ -20,7 +20,7 @@ def one_line(text: object) -> str:
 def pc_text(risk: float | None) -> str:
     if risk is None:
         return "unknown"
-    return "<1e-30" if risk <= RISK_FLOOR else f"{10**risk:.1e}".replace("e-0", "e-")
+    return "<1e-30" if risk <= RISK_FLOOR else f"{10**risk:.1e}".replace("e-0", "e-").removesuffix("e+00")
 
 
 def chance_text(probability: float) -> str:
@@ -63,7 +63,7 @@ def time_text(time: datetime | None) -> str:
 def object_text(record: Record, role: str, with_id: bool = False) -> str:
     """Name the record's `satellite` or `other` object."""
     name, object_id = record[f"{role}_name"], record[f"{role}_id"]
-    return one_line(f"{name} ({object_id})" if name and with_id else name or object_id or "")
+    return one_line(f"{name} ({object_id})" if with_id and name and name != object_id else name or object_id or "")
 
 
 def pair_text(record: Record, with_ids: bool = False) -> str:

@@ -13,7 +13,9 @@ from cdmcore.events.features import FEATURES
 from cdmcore.fleet import Policy
 from cdmcore.reading.files import read_kelvins
 from cdmcore.reading.results import KelvinsTable
-from db.cdms import closed_event_cdms
+from db.cdms import cdms_of_events, finished_event_ids
+
+EVENTS_PER_BATCH = 10_000
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,13 @@ def data_from_file(path: Path, policy: Policy) -> TrainingData:
 def data_from_database(engine: Engine, policy: Policy, *, simulated: bool | None = None) -> TrainingData:
     """Give closed events, real or simulated but never both. Unless told which, real ones if there are any."""
     with engine.connect() as connection:
-        cdms = closed_event_cdms(connection)
-    is_simulated = cdms.groupby("event_id")["simulated"].transform("any").astype(bool)
-    if simulated is None:
-        simulated = len(cdms) > 0 and bool(is_simulated.all())
-    events = _best_described(training_events(cdms[is_simulated == simulated], policy))
+        ids = {kind: finished_event_ids(connection, simulated=kind) for kind in (False, True)}
+        if simulated is None:
+            simulated = bool(ids[True]) and not ids[False]
+        # A batch at a time, so that memory grows with the events and not with their CDMs.
+        starts = range(0, len(ids[simulated]) or 1, EVENTS_PER_BATCH)
+        batches = (cdms_of_events(connection, ids[simulated][start : start + EVENTS_PER_BATCH]) for start in starts)
+        events = _best_described(pd.concat([training_events(cdms, policy) for cdms in batches]))
     source = f"the database's closed {'simulated ' * simulated}events"
     return TrainingData(events.assign(label="event " + events.index.astype(str)), source, simulated)
 

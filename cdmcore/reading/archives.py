@@ -33,7 +33,6 @@ _DAMAGE = (
     zlib.error,
     lzma.LZMAError,
 )
-_SIGNATURE_BYTES = 262  # tar's comes last
 _CHUNK_BYTES = 1 << 16
 
 Opener = Callable[[], IO[bytes]]
@@ -74,14 +73,14 @@ def _unpack(
 ) -> Iterator[tuple[str, io.BytesIO] | Refusal]:
     try:
         with open_stream() as stream:
-            signature = stream.read(_SIGNATURE_BYTES)
-            if not (list_members := _archive_kind(signature)):
-                yield source, _read_rest(signature, stream, budget)
+            start = stream.read(_CHUNK_BYTES)
+            if not (list_members := _archive_kind(start)):
+                yield source, _read_rest(start, stream, budget)
                 return
             if depth >= MAX_ARCHIVE_DEPTH:
                 raise UnreadableError(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
             # Seeking back in a compressed stream unpacks it again, so an inner archive is held in memory.
-            seekable = _read_rest(signature, stream, budget) if depth else stream
+            seekable = _read_rest(start, stream, budget) if depth else stream
             seekable.seek(0)
             for name, open_member in list_members(seekable):
                 budget.spend(0, member_count=1)
@@ -96,23 +95,23 @@ def _unpack(
 
 def _read_rest(start: bytes, stream: IO[bytes], budget: _Budget) -> io.BytesIO:
     """Count what really comes out, as an archive's own sizes can be wrong."""
-    data = io.BytesIO()
-    data.write(start)
-    while chunk := stream.read(_CHUNK_BYTES):
+    data, chunk = io.BytesIO(), start
+    while chunk:
         data.write(chunk)
         budget.spend(len(chunk))
         if data.tell() > MAX_FILE_BYTES:
             raise UnreadableError(f"it is over the limit of {MAX_FILE_BYTES / 1e6:g} MB for one file; split it")
+        chunk = stream.read(_CHUNK_BYTES)
     data.seek(0)
     return data
 
 
-def _archive_kind(signature: bytes) -> Callable[[IO[bytes]], Iterator[tuple[str, Opener]]] | None:
-    if signature.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+def _archive_kind(start: bytes) -> Callable[[IO[bytes]], Iterator[tuple[str, Opener]]] | None:
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _zip_members
-    if signature.startswith(b"\x1f\x8b"):
+    if start.startswith(b"\x1f\x8b"):
         return _gzip_members
-    return _tar_members if signature[257:] == b"ustar" else None
+    return _tar_members if start[257:262] == b"ustar" else None
 
 
 def _zip_members(stream: IO[bytes]) -> Iterator[tuple[str, Opener]]:

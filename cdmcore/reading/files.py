@@ -39,7 +39,7 @@ def find_files(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def read_file(path: Path) -> Iterator[Result]:
-    return _read(str(path), lambda: path.open("rb", buffering=0))
+    return _read(str(path), lambda: io.FileIO(path))
 
 
 def read_bytes(source: str, data: bytes) -> Iterator[Result]:

@@ -1,6 +1,5 @@
 """Reads tables in the layout of ESA's Kelvins challenge, validating whole columns at a time."""
 
-import io
 import math
 from collections.abc import Collection, Generator, Iterator
 from hashlib import blake2b
@@ -35,6 +34,7 @@ _RANGES = {
     "relative_speed": (0.0, math.inf, "a speed"),
 }
 _BLOCK_CELLS = 2_000_000
+_PARSER_BLOCK_BYTES = 1 << 21  # pyarrow parses such blocks side by side
 
 Hashes = NDArray[np.uint64]
 
@@ -96,11 +96,12 @@ def _split_block(block: list[str], layout: Layout, positions: Collection[int], c
                 regular[index] = separator.join('"' + cell.replace('"', '""') + '"' for cell in layout.cells(row))
             except UnreadableError as error:
                 regular[index], causes[index] = separator * (width - 1), f"{error}: {quoted(row)}"
-    data = "\n".join(regular).encode() + b"\n"
+    data = "\n".join([*regular, ""]).encode()
+    block_bytes = max(_PARSER_BLOCK_BYTES, 4 * max(map(len, regular)) + 1)  # a block must hold a whole row
     wanted = [str(position) for position in positions]
     return pyarrow.csv.read_csv(
-        io.BytesIO(data),
-        pyarrow.csv.ReadOptions(column_names=[str(position) for position in range(width)], block_size=len(data) + 1),
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=[str(position) for position in range(width)], block_size=block_bytes),
         pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(wanted, pa.string()),

@@ -187,8 +187,7 @@ def _message_id(message: Section) -> str:
 
 def _reported_pc(message: Section) -> float | None:
     """Take the highest where the 2.0 draft gives one probability for each percentile."""
-    values = message.get("COLLISION_PROBABILITY", "").split()
-    if "COLLISION_PERCENTILE" in message and len(values) > 1:
+    if "COLLISION_PERCENTILE" in message and len(values := message.get("COLLISION_PROBABILITY", "").split()) > 1:
         return max(read_number(value) or 0.0 for value in values)
     return message.number("COLLISION_PROBABILITY")
 
@@ -200,7 +199,7 @@ def _object(section: Section, commented_hbr_m: float | None) -> dict[str, Any]:
     return {
         "id": designator,
         "name": section.text("OBJECT_NAME"),
-        "type": read_object_type(section.get("OBJECT_TYPE", "")),
+        "type": read_object_type(section["OBJECT_TYPE"]) if "OBJECT_TYPE" in section else None,
         "ephemeris_name": section.text("EPHEMERIS_NAME"),
         "frame": (section.text("REF_FRAME") or "").upper() or None,
         "position_km": section.numbers(POSITION, "km"),

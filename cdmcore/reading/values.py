@@ -52,8 +52,8 @@ def read_object_type(text: str) -> str | None:
 
 def read_id(text: str) -> str | None:
     """Read an id, which a spreadsheet may have turned from 25544 into 25544.0."""
-    whole, point, fraction = (text := plain(text)).partition(".")
-    return whole if point and whole.isdigit() and not fraction.strip("0") else read_text(text)
+    whole, _, fraction = (text := plain(text)).partition(".")
+    return whole if whole.isdigit() and not fraction.strip("0") else read_text(text)
 
 
 def read_number(text: str, unit: str = "") -> float | None:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from heapq import merge
 
 from lxml import etree
 
@@ -57,7 +56,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 def _boundaries(text: str) -> Iterator[re.Match[str]]:
     """Find what `_BOUNDARY.finditer` would, trying it only near its fixed words rather than at every tag."""
     end = 0
-    for hint in merge(*((found.start() for found in pattern.finditer(text)) for pattern in _BOUNDARY_HINTS)):
+    for hint in sorted([found.start() for pattern in _BOUNDARY_HINTS for found in pattern.finditer(text)]):
         start = text.rfind("<", max(end, hint - _LONGEST_TAG_START), hint)
         if start >= 0 and (boundary := _BOUNDARY.match(text, start)):
             end = boundary.end()
@@ -66,6 +65,8 @@ def _boundaries(text: str) -> Iterator[re.Match[str]]:
 
 def _with_namespaces(message: str, namespaces: dict[str, str]) -> str:
     """Carry over the prefixes that an enclosing element declared."""
+    if not namespaces:
+        return message
     tag, bracket, rest = message.partition(">")
     inherited = "".join(f" {declaration}" for prefix, declaration in namespaces.items() if prefix not in tag)
     return tag + inherited + bracket + rest

@@ -106,7 +106,6 @@ def download_esa(
 ) -> None:
     """Download ESA's full Kelvins set (221 MB), check it, and load its training events."""
     from services import esa_download as esa
-    from services.assess import assess
     from services.ingest import ingest_files
 
     engine, settings = open_home()
@@ -114,8 +113,6 @@ def download_esa(
     tables = esa.download_esa(settings.home / "esa", url or esa.ESA_URL, sha256 or esa.ESA_SHA256)
     load = ingest_files(engine, settings, [tables[esa.TRAINING_FILE]], datetime.now(UTC))
     print(load)
-    # Training takes closed events, and it is an assessment that closes them.
-    print(assess(engine, settings, datetime.now(UTC)))
     remark("To train on them: cdmwatch train")
     if esa.TEST_FILE in tables and esa.TEST_LABELS_FILE in tables:
         remark(f"To test: cdmwatch evaluate --test {tables[esa.TEST_FILE]} --labels {tables[esa.TEST_LABELS_FILE]}")
@@ -191,8 +188,8 @@ def _gather(settings: "Settings", file: Path | None, pool: bool, simulated: bool
         data = data_from_database(open_home()[0], settings.policy, simulated=simulated or None)
         if data.events.empty:
             raise InputError(
-                f"there is nothing to train on among {data.source}. `cdmwatch assess` closes the events that are past "
-                "TCA, and `cdmwatch download-esa` loads ESA's; or name a Kelvins file"
+                f"there is nothing to train on among {data.source}. Load past events with `cdmwatch ingest` or "
+                "`cdmwatch download-esa`, or name a Kelvins file"
             )
         return data
     if simulated:

@@ -20,7 +20,7 @@ def refresh_briefing(engine: Engine, settings: Settings, now: datetime, changed:
         return False
     with exclusively(engine, f"briefing {path}") as alone:
         if alone:
-            from services.reports.briefing import write_briefing  # Matplotlib takes a second to import
+            from services.reports.briefing import write_briefing  # most runs don't need its imports
 
             outdated.unlink(missing_ok=True)
             write_briefing(engine, settings, now, path)

@@ -26,5 +26,5 @@ def test_the_flow_reports_a_refusal_and_then_a_promotion_at_low_priority(engine,
     retrain_flow()
 
     (live,) = (listing for listing in list_models(engine) if listing.live)
-    assert Artifact.get("retraining").data.startswith(f"Model {live.version} is now live")
+    assert Artifact.get("retraining").description.startswith(f"Model {live.version} is now live")
     assert niceness == [10, 10]
