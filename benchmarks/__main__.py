@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, features, loading, probability, reading, scale, training
+from benchmarks import commands, features, loading, probability, reading, scale, soak, training
 from benchmarks.measuring import Bench
 from tests.real_data import DATA
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "startup": commands.run_startup,
     "growth": commands.run_growth,
     "scale": scale.run,
+    "soak": soak.run,
 }
 
 

@@ -18,8 +18,8 @@ from tests.support.cdms import CRITICAL, kvn, write
 from tests.support.command import cdmwatch, cdmwatch_json
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
-# These install, never end, take minutes or need another machine. Their own tests run them; here they are only parsed.
-RUN_ELSEWHERE = re.compile(r"python|pip |pytest|docker |pg_|cdmwatch (serve|train|evaluate|download-esa)")
+# These install, never end, take minutes or need a server. Their own tests run them; here they are only parsed.
+RUN_ELSEWHERE = re.compile(r"python|pip |pytest|docker |pg_|cdmwatch (serve|train|evaluate|download-esa|grant-reader)")
 
 
 def blocks(page, language):
