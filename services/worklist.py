@@ -65,8 +65,12 @@ def list_alerts(engine: Engine, filters: Filters = NO_FILTERS, last: int | None 
 
 
 def count_open_events(engine: Engine) -> int:
-    with engine.connect() as connection:
-        return connection.scalar(select(func.count()).where(tables.events.c.closed_at.is_(None))) or 0
+    return _count_events(engine, tables.events.c.closed_at.is_(None) & ~tables.events.c.archived)
+
+
+def count_due_events(engine: Engine, now: datetime) -> int:
+    """Count the events whose level may be out of date, as a CDM or their cutoff has come since they were assessed."""
+    return _count_events(engine, tables.events.c.due_at <= now)
 
 
 def event_story(engine: Engine, settings: Settings, event_id: int, now: datetime) -> Record:
@@ -110,6 +114,11 @@ def event_stories(engine: Engine, settings: Settings, event_ids: Sequence[int], 
             if story := stories.get(record["event_id"]):
                 story[name].append(record)
     return [stories[event_id] for event_id in event_ids if event_id in stories]
+
+
+def _count_events(engine: Engine, condition: ColumnElement[bool]) -> int:
+    with engine.connect() as connection:
+        return connection.execute(select(func.count()).where(condition)).scalar_one()
 
 
 def _records(connection: Connection, query: Select[Any]) -> list[Record]:

@@ -25,7 +25,7 @@ def events(
     as_csv: AsCsv = False,
 ) -> None:
     """Show the worklist, most urgent first. Times filter on TCA."""
-    from services.worklist import EVENT_FIELDS, count_open_events, list_events
+    from services.worklist import EVENT_FIELDS, count_due_events, count_open_events, list_events
 
     engine, settings = open_home()
     now = datetime.now(UTC)
@@ -38,12 +38,12 @@ def events(
         from cdmwatch.tables import print_events
 
         print_events(found, now)
-        if any(event["level"] is None for event in found):
-            remark("Events marked new are not assessed yet: run cdmwatch assess.")
     elif everything or satellite or level or since or until:
         print("No event matches.")
     else:
         print(f"Nothing needs attention among {count_open_events(engine):,} open events. --all adds low and past ones.")
+    if due := count_due_events(engine, now):
+        remark(f"This may be out of date. Events waiting for cdmwatch assess: {due:,}.")
 
 
 def alerts(

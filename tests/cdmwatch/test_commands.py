@@ -48,6 +48,7 @@ def test_a_night_on_call_in_80_columns(home, webhook, monkeypatch):
     tca = datetime.now(UTC) + timedelta(days=1)
     names = {"80001": AWKWARD_NAME}
     cdmwatch("ingest", write(home, kvn(3, HIGH, tca, names=names), kvn(1.1, CRITICAL, tca, names=names)))
+    assert "may be out of date" in cdmwatch("events").stderr
     cdmwatch("assess")
     assert "Acknowledge: cdmwatch ack 2" in webhook.text
     cdmwatch("ack", 2, "--by", "night shift", "--note", "[b]burn planned")

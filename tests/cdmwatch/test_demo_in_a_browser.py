@@ -156,8 +156,10 @@ def test_markup_in_a_name_stays_text_in_the_briefing(page, demo, served):
 def test_markup_in_a_name_stays_text_in_the_worklist_artifact(page, served):
     page.goto(f"{served}/artifacts/key/worklist")
     page.locator("a[href*='/artifacts/artifact/']").first.click()
+    page.wait_for_url("**/artifacts/artifact/*")
     cells = page.locator("td", has_text="OURSAT vs")
     expect(cells).to_have_count(len(NAMES))
-    shown = [text.replace("\N{WORD JOINER}", "") for text in cells.all_inner_texts()]
-    assert sorted(shown) == sorted(f"OURSAT vs {name}" for name in NAMES)
+    for name in NAMES:
+        literally = "\N{WORD JOINER}?".join(map(re.escape, f"OURSAT vs {name}"))
+        expect(cells.filter(has_text=re.compile(f"^{literally}$"))).to_have_count(1)
     expect(cells.locator("a, img, b, strong, em, code, del")).to_have_count(0)

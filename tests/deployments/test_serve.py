@@ -2,7 +2,9 @@ import os
 import shutil
 import signal
 import socket
+import sqlite3
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -17,6 +19,22 @@ from tests.support.serving import Serve, ask_prefect, still_running
 
 def drop_critical(home, other_id):
     write(home / "inbox", kvn(5, CRITICAL, datetime.now(UTC) + timedelta(days=5), second=other_id))
+
+
+def add_run_that_ended(port, time):
+    runs = f"http://127.0.0.1:{port}/api/flow_runs/"
+    flow_id = ask_prefect(port, "flows")[0]["id"]
+    run = httpx.post(runs, json={"flow_id": flow_id, "state": {"type": "RUNNING"}}, timeout=60).json()
+    httpx.post(f"{runs}{run['id']}/set_state", json={"state": {"type": "COMPLETED"}}, timeout=60).raise_for_status()
+    with (
+        closing(sqlite3.connect(f"{os.environ['CDMWATCH_HOME']}/prefect/prefect.db", timeout=60)) as database,
+        database,
+    ):
+        backdated = database.execute(
+            "UPDATE flow_run SET end_time = ? WHERE id = ?", (f"{time:%Y-%m-%d %H:%M:%S}", run["id"])
+        )
+        assert backdated.rowcount == 1
+    return runs + run["id"]
 
 
 def test_serve_alerts_from_the_inbox_survives_sigkill_and_stops_cleanly_on_ctrl_c(home, webhook, tmp_path):
@@ -40,6 +58,7 @@ def test_serve_alerts_from_the_inbox_survives_sigkill_and_stops_cleanly_on_ctrl_
         from_a_web_page = httpx.get(f"http://127.0.0.1:{port}/api/health", headers={"Origin": "https://example.org"})
         assert "access-control-allow-origin" not in from_a_web_page.headers
 
+        old_run = add_run_that_ended(port, datetime.now(UTC) - timedelta(days=4))
         orphans = serve.descendants()
         serve.process.kill()
         serve.process.wait()
@@ -47,6 +66,7 @@ def test_serve_alerts_from_the_inbox_survives_sigkill_and_stops_cleanly_on_ctrl_
         drop_critical(home, "222")
         serve.start()
         wait_until(lambda: "OBJECT 222" in webhook.text)
+        wait_until(lambda: httpx.get(old_run).status_code == 404)  # history is pruned
 
         children = serve.descendants()
         os.killpg(serve.process.pid, signal.SIGINT)
