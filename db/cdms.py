@@ -12,7 +12,17 @@ from db.tables import acknowledgements, alerts, cdm_texts, cdms, events
 
 # What the timeline, the features and the rules read.
 ASSESSED_COLUMNS = (
-    *("cdm_id", "event_id", "digest", "series", "created_at", "satellite_id", "other_id", "listed_second"),
+    *(
+        "cdm_id",
+        "event_id",
+        "digest",
+        "series",
+        "created_at",
+        "received_at",
+        "satellite_id",
+        "other_id",
+        "listed_second",
+    ),
     *("pc_reported", "needs_review", "other_type", *LATEST_CDM_FEATURES),
 )
 

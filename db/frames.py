@@ -9,6 +9,7 @@ from sqlalchemy import BigInteger, Boolean, ColumnElement, Connection, Double, I
 from db.dialect import bulk_insert, bulk_update
 from db.tables import UtcTime
 
+ROWS_PER_FETCH = 20_000  # as Python objects, rows take several times the memory of columns
 ARROW_TYPES: dict[type, pa.DataType] = {
     UtcTime: pa.timestamp("us", "UTC"),
     Boolean: pa.bool_(),
@@ -20,10 +21,12 @@ ARROW_TYPES: dict[type, pa.DataType] = {
 
 def read_frame(connection: Connection, query: Select[Any]) -> pd.DataFrame:
     """Run a query; a column keeps its type even when it is empty or all null."""
-    columns = query.selected_columns
-    values = list(zip(*connection.execute(query).all(), strict=True)) or [()] * len(columns)
-    arrays = [pa.array(cells, _arrow_type(column)) for cells, column in zip(values, columns, strict=True)]
-    return pa.table(arrays, names=columns.keys()).to_pandas()
+    schema = pa.schema((name, _arrow_type(column)) for name, column in query.selected_columns.items())
+    batches = [
+        pa.record_batch(list(zip(*rows, strict=True)), schema=schema)
+        for rows in connection.execute(query).partitions(ROWS_PER_FETCH)
+    ]
+    return pa.Table.from_batches(batches, schema).to_pandas()
 
 
 def insert_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> None:

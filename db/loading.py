@@ -48,7 +48,8 @@ def add_cdms(connection: Connection, cdms: pd.DataFrame, tolerance_s: float, now
     stored = cdms_of_events(connection, known["event_id"].tolist(), SUMMARISED_COLUMNS)
     cdms = _not_among(cdms, stored)
     summary = summarise_events(pd.concat([stored, cdms[SUMMARISED_COLUMNS]], ignore_index=True))
-    summary = summary[summary.index.isin(cdms["event_id"])].assign(updated_at=now, due_at=AT_ONCE)
+    summary = summary[summary.index.isin(cdms["event_id"])]
+    summary = summary.assign(updated_at=now, due_at=AT_ONCE, newest_cdm_at=summary["newest_cdm_at"].clip(upper=now))
     new = summary[summary.index.isin(new_ids)]
     pair = object_pair(new)
     event_key = pair + "|" + new["tca_earliest"].dt.strftime("%Y-%m-%dT%H:%M:%S.%f")

@@ -12,10 +12,9 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
 
-def start_now(deployment_ids: Iterable[UUID]) -> None:
+def start_now(deployment_id: UUID) -> None:
     with get_client(sync_client=True) as client:
-        for deployment_id in deployment_ids:
-            client.create_flow_run_from_deployment(deployment_id)
+        client.create_flow_run_from_deployment(deployment_id)
 
 
 def drop_missed_runs(flow_names: Iterable[str], due_before: datetime) -> None:

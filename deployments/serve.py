@@ -68,7 +68,7 @@ def _start_worker(settings: Settings, stopping: threading.Event, alone: bool) ->
     deployments = deploy(settings)
     if alone:
         close_abandoned_runs(deployments, started_at)
-    start_now([deployments["assess"], deployments["ingest"]])
+    start_now(deployments["assess"])
 
     def tidy_runs(now: datetime) -> None:
         drop_missed_runs(frequent, now - MISSED_AFTER)

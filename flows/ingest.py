@@ -1,28 +1,15 @@
 """Loads the inbox, and passes anything new straight on to be assessed."""
 
-from datetime import UTC, datetime
+from prefect import flow
 
-from prefect import flow, task
-
-from flows.artifacts import publish_load
 from flows.assess import assess_flow
-from flows.logs import run_name, tell
-from services.inbox import ingest_inbox
-from services.jobs import job
+from flows.logs import run_name
+from flows.sources import load_inbox
 
 
 @flow(name="ingest", flow_run_name=run_name)
 def ingest_flow() -> None:
     """Load the files in the inbox."""
-    if load_inbox():
-        assess_flow()
-
-
-@task(name="Load the inbox")
-def load_inbox() -> int:
-    with job("ingest") as (engine, settings):
-        load = ingest_inbox(engine, settings, datetime.now(UTC))
-    if load.cdms_read or load.refusals:
-        tell(load)
-        publish_load(load)
-    return load.cdms_added
+    load = load_inbox()
+    if load and load.cdms_read:  # even if none is new, as the run that stored them may have been killed
+        assess_flow(inbox_is_loaded=True)

@@ -6,6 +6,7 @@ from prefect import flow, get_run_logger, task
 
 from flows.logs import run_name, tell
 from services.jobs import job
+from services.notifications.deliver import remember_routes
 from services.notify import notify
 
 
@@ -18,6 +19,7 @@ def notify_flow() -> None:
 @task(name="Check health and send the outbox")
 def send_outbox() -> None:
     with job("notify") as (engine, settings):
+        remember_routes(engine, settings)
         delivered, failed_checks = notify(engine, settings, datetime.now(UTC))
     if delivered.notifications or delivered.waiting:
         tell(delivered)

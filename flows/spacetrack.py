@@ -1,14 +1,11 @@
 """Fetches from Space-Track, and passes anything new straight on to be assessed."""
 
-from contextlib import suppress
-from datetime import UTC, datetime
-
-from prefect import flow, task
+from prefect import flow
 
 from flows.assess import assess_flow
-from flows.logs import run_name, tell
-from services.jobs import job
-from services.spacetrack import Poll, SpaceTrackError, poll
+from flows.logs import run_name
+from flows.sources import fetch_cdms
+from services.spacetrack import SpaceTrackError
 
 
 @flow(name="spacetrack", flow_run_name=run_name)
@@ -19,15 +16,3 @@ def spacetrack_flow() -> None:
         assess_flow()
     if polled.problem:
         raise SpaceTrackError(polled.problem)
-
-
-@task(name="Fetch from Space-Track")
-def fetch_cdms() -> Poll:
-    # A problem must fail the job, for the health alarm, without holding back the CDMs that came before it.
-    with suppress(SpaceTrackError), job("spacetrack") as (engine, settings):
-        polled = poll(engine, settings, datetime.now(UTC))
-        if polled.problem:
-            raise SpaceTrackError(polled.problem)
-    if polled.queries:
-        tell(polled)
-    return polled

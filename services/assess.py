@@ -13,6 +13,7 @@ import pandas as pd
 from sqlalchemy import Connection, Engine
 
 from cdmcore.ensemble.model import Ensemble
+from cdmcore.events.timeline import not_after_receipt
 from cdmcore.fleet import Policy
 from cdmcore.triage.forecast import forecast
 from cdmcore.triage.levels import Level
@@ -100,7 +101,8 @@ def _assess_events(
     assessed: Assessed,
 ) -> None:
     cdms = cdms_of_events(connection, events.index.tolist())
-    unseen = cdms["created_at"] > now if as_of else pd.Series(False, cdms.index)
+    cdms = cdms if as_of else not_after_receipt(cdms)
+    unseen = (cdms["created_at"] > now) & as_of
     # An event that has already been told of a later CDM is not wound back.
     ahead = events["last_cdm_id"].isin(cdms.loc[unseen, "cdm_id"])
     events = events.assign(

@@ -1,5 +1,6 @@
 """Loads the files dropped in the inbox, then moves them aside."""
 
+import os
 import shutil
 from contextlib import suppress
 from datetime import datetime
@@ -25,26 +26,41 @@ class Stamp(NamedTuple):
     size_bytes: int
 
 
-def ingest_inbox(engine: Engine, settings: Settings, now: datetime) -> Load:
-    """Load every settled file. A file moves only after its commit, so a killed run costs only a second reading."""
+def ingest_inbox(engine: Engine, settings: Settings, now: datetime) -> Load | None:
+    """Load every settled file, or give None if another run is doing so.
+
+    A file moves only after its commit, so a killed run costs only a second reading.
+    """
     settings.inbox.mkdir(parents=True, exist_ok=True)
     with exclusively(engine, f"inbox {settings.inbox}") as alone:
-        stamps = _settled_files(settings.inbox, now) if alone else {}
-        if not stamps:
-            return Load()
-        load = ingest_files(engine, settings, stamps, now)
+        if not alone:
+            return None
+        stamps = _settled_files(settings.inbox, now)
+        load = ingest_files(engine, settings, stamps, now) if stamps else Load()
+        failure = None
         for path, stamp in stamps.items():
             refused = path in load.refused_paths
             if _stamp(path) != stamp or (refused and now.timestamp() - stamp.changed_at_s < REFUSED_AFTER_S):
                 continue
-            folder = settings.home / ("refused" if refused else "loaded") / f"{now:%Y-%m-%d}"
-            destination = _unused(folder / path.relative_to(settings.inbox))
-            if refused:
-                with engine.begin() as connection:
-                    quarantine.follow_move(connection, path.as_uri(), destination.as_uri())
-            destination.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(path, destination)
+            try:
+                _move_aside(engine, settings, path, refused, now)
+            except OSError as error:  # the files after it must still move
+                failure = error
+        if failure:
+            raise failure
         return load
+
+
+def _move_aside(engine: Engine, settings: Settings, path: Path, refused: bool, now: datetime) -> None:
+    if not os.access(path.parent, os.W_OK):  # shutil would copy it on every run, and never get it out
+        raise PermissionError(f"loaded files can't be moved out of {path.parent}, as it is not writable")
+    folder = settings.home / ("refused" if refused else "loaded") / f"{now:%Y-%m-%d}"
+    destination = _unused(folder / path.relative_to(settings.inbox))
+    if refused:
+        with engine.begin() as connection:
+            quarantine.follow_move(connection, path.as_uri(), destination.as_uri())
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(path, destination)
 
 
 def _settled_files(inbox: Path, now: datetime) -> dict[Path, Stamp]:

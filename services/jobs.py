@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from db.state import read_state, write_state
@@ -31,6 +31,11 @@ def job(name: str) -> Iterator[tuple[Engine, Settings]]:
         _note(engine, name, None)
     finally:
         engine.dispose()
+
+
+def last_ended_at(connection: Connection, name: str) -> datetime | None:
+    run = read_state(connection, JOB + name)
+    return datetime.fromisoformat(run["ended_at"]) if run else None
 
 
 def expect_jobs(engine: Engine, names: list[str], now: datetime) -> None:

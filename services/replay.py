@@ -13,12 +13,13 @@ from sqlalchemy import Connection, Engine, select
 
 from cdmcore.ensemble.model import Ensemble, shipped_ensemble
 from cdmcore.errors import InputError
+from cdmcore.events.timeline import not_after_receipt
 from cdmcore.fleet import Policy
 from cdmcore.reading.results import Refusal
 from cdmcore.scoring.scorecard import Scorecard, ended_high, lead_hours, score
 from cdmcore.triage.replay import Replayed, Run, replay_events
 from db import tables, views
-from db.cdms import ASSESSED_COLUMNS, cdms_of_events
+from db.cdms import cdms_of_events
 from db.frames import read_frame
 from db.schema import open_engine
 from services.database import has_database, open_database
@@ -109,12 +110,13 @@ def _stored_events(connection: Connection) -> pd.DataFrame:
 
 def _cdms_as_they_arrived(connection: Connection, events: pd.DataFrame) -> pd.DataFrame:
     """Time each CDM by its receipt if its event was live, and else by its creation, the best guess there is."""
-    cdms = cdms_of_events(connection, events["event_id"].tolist(), [*ASSESSED_COLUMNS, "received_at"])
+    cdms = cdms_of_events(connection, events["event_id"].tolist())
     was_live = cdms["event_id"].isin(events.loc[~events["archived"], "event_id"])
     arrived_at = cdms["received_at"].where(was_live, cdms["created_at"])
     days = cdms["time_to_tca_days"] - ((arrived_at - cdms["created_at"]) / timedelta(days=1)).fillna(0)
     # CDMs that came together stay together, though their TCAs differ by seconds.
-    return cdms.assign(arrived_days=days.groupby([cdms["event_id"], arrived_at]).transform("max").fillna(days))
+    days = days.groupby([cdms["event_id"], arrived_at]).transform("max").fillna(days)
+    return not_after_receipt(cdms).assign(arrived_days=days)
 
 
 def _replay_batch(

@@ -22,7 +22,9 @@ from cdmcore.triage.levels import Level
 from db.dialect import exclusively
 from db.state import read_state, write_state
 from db.tables import events
+from services.database import open_database
 from services.ingest import ingest
+from services.jobs import last_ended_at
 from services.settings import Settings
 
 # The site allows under 30 requests a minute and 300 an hour, all CDMs once in 8 hours, and one event once an hour.
@@ -131,6 +133,15 @@ def _stop_if_throttled(response: httpx2.Response) -> None:
     """The library would sleep and ask again; backing off until a later run is safer for the account."""
     if response.status_code == 429 or (response.status_code == 500 and b"query rate limit" in response.read()):
         raise SpaceTrackError("Space-Track says its rate limit was passed; is another program using this account?")
+
+
+def is_behind(settings: Settings, now: datetime) -> bool:
+    """Say whether polls have been missed, as after downtime."""
+    if not settings.spacetrack.is_on:
+        return False
+    with open_database(settings).connect() as connection:
+        polled_at = last_ended_at(connection, "spacetrack")
+    return polled_at is None or now - polled_at > 3 * POLL_EVERY
 
 
 def poll(engine: Engine, settings: Settings, now: datetime) -> Poll:

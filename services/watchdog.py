@@ -5,9 +5,8 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from cdmcore.errors import InputError
-from db.state import read_state
 from services.database import open_database
-from services.jobs import JOB
+from services.jobs import last_ended_at
 from services.notifications.compose import Notification
 from services.notifications.send import send
 from services.notify import notify
@@ -41,9 +40,9 @@ class Watchdog:
         engine = open_database(self.settings)
         try:
             with engine.connect() as connection:
-                run = read_state(connection, JOB + "notify")
+                ran_at = last_ended_at(connection, "notify")
             missed = 2 * self.settings.schedules.intervals["notify"]
-            if run is None or now - datetime.fromisoformat(run["ended_at"]) > missed:
+            if ran_at is None or now - ran_at > missed:
                 notify(engine, self.settings, now)
         finally:
             engine.dispose()

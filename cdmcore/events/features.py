@@ -56,8 +56,7 @@ def labelled_events(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
 
 def _risk_history(cdms: pd.DataFrame, timeline: Timeline) -> dict[str, np.ndarray]:
     """Count the leading series' updates, and give the mean and population deviation of their risk."""
-    event_count = len(timeline.event_starts)
-    event = np.repeat(np.arange(event_count), timeline.event_ends - timeline.event_starts)
+    event = timeline.event
     series_of_row = np.empty_like(timeline.series)
     series_of_row[timeline.row] = timeline.series
     leading_series = series_of_row[timeline.lead_row[timeline.event_ends - 1]]

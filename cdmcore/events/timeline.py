@@ -12,6 +12,7 @@ from cdmcore.triage.stage_one import triage
 SERIES_CURRENT_FOR_DAYS = 1.0
 MIRROR_DELAY_DAYS = 1 / 24  # Space-Track issues the swapped copy of an update within minutes
 MIRROR_MISS_TOLERANCE_M = 1.0  # miss distances are given to the metre
+SHRINK_TIME_AHEAD = 100_000  # a day to under a second, which keeps CDMs received together in order
 
 Positions = NDArray[np.int64]
 
@@ -27,6 +28,22 @@ class Timeline:
     series: Positions  # a number for each series of each event
     event_starts: Positions
     event_ends: Positions  # one past each event's last entry
+    event: Positions
+    created_days: NDArray[np.float64]
+    update_level: Positions  # of the entry's own update, by its worst copy so far
+
+    def held_levels(self) -> Positions:
+        """Give, after each entry, the highest level among the last two updates of every current series."""
+        by_series = np.argsort(self.series, kind="stable")
+        series, level, entries = self.series[by_series], self.update_level[by_series], np.arange(len(by_series))
+        previous = np.maximum.accumulate(np.where(self.is_copy[by_series], 0, entries)) - 1
+        held = np.empty_like(level)
+        held[by_series] = np.where(
+            (previous >= 0) & (series[previous] == series), np.maximum(level, level[previous]), level
+        )
+        return held[
+            _lead_of_current_series(self.event, self.series, self.created_days, entries, held, held.astype(float))
+        ]
 
 
 def build_timeline(cdms: pd.DataFrame, policy: Policy) -> Timeline:
@@ -43,7 +60,24 @@ def build_timeline(cdms: pd.DataFrame, policy: Policy) -> Timeline:
     is_copy, speaker = _merge_copies(cdms, row, series, created_days, level[row], risk[row])
     lead = _lead_of_current_series(event, series, created_days, speaker, level[row], risk[row])
     boundaries = np.flatnonzero(np.diff(event, prepend=-1, append=-1))
-    return Timeline(row, row[lead], level[row[lead]], is_copy, series, boundaries[:-1], boundaries[1:])
+    return Timeline(
+        row=row,
+        lead_row=row[lead],
+        lead_level=level[row[lead]],
+        is_copy=is_copy,
+        series=series,
+        event_starts=boundaries[:-1],
+        event_ends=boundaries[1:],
+        event=event,
+        created_days=created_days,
+        update_level=level[row[speaker]],
+    )
+
+
+def not_after_receipt(cdms: pd.DataFrame) -> pd.DataFrame:
+    """Date a CDM that claims to come from the future just after its receipt, or it would outrank all that follow it."""
+    ahead = (cdms["created_at"] - cdms["received_at"]).clip(lower=pd.Timedelta(0))
+    return cdms.assign(created_at=cdms["created_at"] - ahead + ahead / SHRINK_TIME_AHEAD)
 
 
 def _created_days(cdms: pd.DataFrame) -> NDArray[np.float64]:

@@ -57,6 +57,7 @@ def describe(cdms: Sequence[Cdm], satellites: Mapping[str, Satellite], hbr_m: fl
             "unknown_frame": has_states & ~same_frame,
             "states_disagree": np.abs(states_miss_m - columns["miss_distance_m"]) > tolerance_m,
             "default_hbr": np.array(columns["hbr_source"]) == "default",
+            "hbr_from_area": (np.array(columns["hbr_source"]) == "area") & np.isnan(columns["pc_reported"]),
         }
         columns |= _risks(encounter, columns["hbr_m"], columns["pc_reported"])
         columns |= _geometry(cdms, encounter, covariance_m2[:, 1], columns["listed_second"])
@@ -79,7 +80,7 @@ def _as_stated(
     hbr_m: float | None,
 ) -> dict[str, Any]:
     radii = [
-        combined_radius(cdm, other, satellites.get(ours.id, _UNLISTED).radius_m) if hbr_m is None else (hbr_m, "given")
+        combined_radius(cdm, ours, other, satellites) if hbr_m is None else (hbr_m, "given")
         for cdm, (ours, other) in zip(cdms, pairs, strict=True)
     ]
     return {

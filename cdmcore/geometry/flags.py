@@ -10,6 +10,7 @@ FLAG_MEANINGS: dict[str, str] = {
     "unknown_frame": "The states are in unknown or unlike frames, so no Pc was computed.",
     "covariance_repaired": "A covariance was not positive definite, and was repaired.",
     "default_hbr": "Nothing gives the objects' size, so a cautious hard-body radius was assumed.",
+    "hbr_from_area": "Only our Pc is known, and its radius comes from areas that may be far too small: set radius_m.",
     "poor_orbit_fit": "An orbit fits its observations poorly.",
     "stale_tracking": "An object has not been observed lately, given its drag.",
     "diluted": "The uncertainty is so large that better tracking could raise the Pc.",

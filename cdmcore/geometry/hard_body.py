@@ -1,16 +1,22 @@
 """Chooses the combined hard-body radius, and says where it came from."""
 
 import math
+from collections.abc import Mapping
 
+from cdmcore.fleet import Satellite
 from cdmcore.reading.cdm import Cdm, CdmObject
 
 MIN_OTHER_RADIUS_M = 1.0  # ESA gives no object a span under 2 m
 DEFAULT_HBR_M = 20.0  # the largest that NASA's published cases use for a satellite in low orbit
 
 
-def combined_radius(cdm: Cdm, other: CdmObject, our_radius_m: float | None) -> tuple[float, str]:
-    if our_radius_m is not None:
-        return our_radius_m + max(_radius(other)[0], MIN_OTHER_RADIUS_M), "settings"
+def combined_radius(
+    cdm: Cdm, ours: CdmObject, other: CdmObject, satellites: Mapping[str, Satellite]
+) -> tuple[float, str]:
+    our_m, other_m = (satellites[body.id].radius_m if body.id in satellites else None for body in (ours, other))
+    if our_m or other_m:
+        our_m = our_m or max(_radius(ours)[0], MIN_OTHER_RADIUS_M)
+        return our_m + (other_m or max(_radius(other)[0], MIN_OTHER_RADIUS_M)), "settings"
     if cdm.hbr_m is not None:
         return cdm.hbr_m, "message"
     (first_m, first_source), (second_m, second_source) = _radius(cdm.object1), _radius(cdm.object2)

@@ -39,7 +39,8 @@ def find_files(paths: Iterable[Path]) -> Iterator[Path]:
 
 
 def read_file(path: Path) -> Iterator[Result]:
-    return _read(str(path), lambda: io.FileIO(path))
+    source = str(path).encode(errors="replace").decode()  # a name need not be Unicode, but what is stored must be
+    return _read(source, lambda: io.FileIO(path))
 
 
 def read_bytes(source: str, data: bytes) -> Iterator[Result]:

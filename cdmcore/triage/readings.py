@@ -14,7 +14,7 @@ from cdmcore.triage.rules import Reading
 def readings_by_event(cdms: pd.DataFrame, policy: Policy) -> dict[Hashable, list[Reading]]:
     """Give each event's readings in order of creation."""
     timeline = build_timeline(cdms, policy)
-    cdm_ids = cdms["cdm_id"].to_numpy()
+    cdm_ids, levels = cdms["cdm_id"].to_numpy(), np.array(list(Level), object)
     risk = cdms["risk"].to_numpy(float)[timeline.lead_row]
 
     risk_before = np.roll(risk, 1)
@@ -28,9 +28,10 @@ def readings_by_event(cdms: pd.DataFrame, policy: Policy) -> dict[Hashable, list
             cdms["time_to_tca_days"].to_numpy(float)[timeline.row].tolist(),
             timeline.is_copy.tolist(),
             cdm_ids[timeline.lead_row].tolist(),
-            np.array(list(Level), object)[timeline.lead_level],
+            levels[timeline.lead_level],
             risk.tolist(),
             risk_before[first_of_update].tolist(),
+            levels[timeline.held_levels()],
         )
     )
     event_ids = cdms["event_id"].iloc[timeline.row[timeline.event_starts]].tolist()

@@ -19,6 +19,7 @@ class Reading(NamedTuple):
     level: Level
     risk: float
     previous_risk: float  # the event's risk one update earlier, for the trend
+    held_level: Level = Level.LOW  # the highest of each current series' last two updates
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,10 +48,13 @@ def advance(
     inside_cutoff = days_to_tca <= cutoff_days or forecast is not None
     # The newest CDM already seen is read again, as an older one of another series may have arrived since.
     start = next((index for index, reading in enumerate(readings) if reading.cdm_id == state.last_cdm_id), 0)
+    at_cutoff = max((index for index, item in enumerate(readings) if item.time_to_tca_days >= cutoff_days), default=0)
+    # So is the update before it, if that came late and would have alerted: one lower CDM does not undo it.
+    if (earlier := _first_of_update(readings, start) - 1) >= 0 and readings[earlier].level > state.announced:
+        would_alert = earlier >= at_cutoff if inside_cutoff else readings[earlier].level == Level.CRITICAL
+        start = earlier if would_alert else start
     alerts: list[Alert | None] = []
     if forecast is not None and not state.forecast_announced:
-        known = [index for index, reading in enumerate(readings) if reading.time_to_tca_days >= cutoff_days]
-        at_cutoff = max(known, default=0)
         state, alert = _announce_forecast(state, readings, max(start, at_cutoff), forecast, on_time=start <= at_cutoff)
         alerts.append(alert)
         start = max(start, at_cutoff)
@@ -110,14 +114,19 @@ def _reason_for_rise(state: State, index: int, level: Level, inside_cutoff: bool
 
 
 def _held_level(state: State, readings: Sequence[Reading], index: int) -> Level:
-    """Give the lowest level that two updates in a row bear out; a copy is no second opinion."""
-    first_of_update = index
-    while readings[first_of_update].is_copy:
-        first_of_update -= 1
+    """Give the lowest level that two updates in a row bear out; neither a copy nor another series is a second."""
+    first_of_update = _first_of_update(readings, index)
     if first_of_update == 0:
         return max(state.announced, readings[index].level)
     floor = Level.WATCH if state.watching else Level.LOW
-    return max(floor, *(reading.level for reading in readings[first_of_update - 1 : index + 1]))
+    last_two = readings[first_of_update - 1 : index + 1]
+    return max(floor, readings[index].held_level, *(reading.level for reading in last_two))
+
+
+def _first_of_update(readings: Sequence[Reading], index: int) -> int:
+    while readings[index].is_copy:
+        index -= 1
+    return index
 
 
 def _announce(state: State, level: Level, reason: Reason, reading: Reading) -> tuple[State, Alert]:

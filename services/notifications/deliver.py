@@ -10,7 +10,7 @@ from cdmcore.fleet import normal_object_id
 from cdmcore.triage.levels import Level
 from db import outbox
 from db.dialect import exclusively
-from db.state import read_states, write_state
+from db.state import read_state, read_states, write_state
 from services.health import FAILING_ROUTE
 from services.notifications.compose import Notification, compose
 from services.notifications.send import send
@@ -19,6 +19,7 @@ from services.settings import Route, Settings
 
 logger = logging.getLogger(__name__)
 
+SERVICE_ROUTES = "routes"
 FIRST_RETRY = timedelta(seconds=10)
 LONGEST_RETRY = timedelta(minutes=5)
 
@@ -44,10 +45,14 @@ def deliver(engine: Engine, settings: Settings, now: datetime, retry_now: bool =
             messages = outbox.waiting_messages(connection)
             sent = {name: outbox.sent_by_route(connection, name) for name in routes}
             failing = read_states(connection, FAILING_ROUTE)
+            has_every_route = routes.keys() >= set(read_state(connection, SERVICE_ROUTES, []))
 
+        takers = {message["message_id"]: _routes_for(message, routes) for message in messages}
         waiting: set[str] = set()
         for name in sorted(routes, key=lambda name: name in failing):
-            unsent = [item for item in messages if wants(routes[name], item) and item["message_id"] not in sent[name]]
+            unsent = [
+                item for item in messages if name in takers[item["message_id"]] and item["message_id"] not in sent[name]
+            ]
             notifications = compose(unsent, settings.alerts.digest_over, now)
             if retry_now or name not in failing or datetime.fromisoformat(failing[name]["retry_at"]) <= now:
                 attempts = failing.get(name, {}).get("attempts", 0)
@@ -55,15 +60,28 @@ def deliver(engine: Engine, settings: Settings, now: datetime, retry_now: bool =
             waiting.update(message_id for notification in notifications for message_id in notification.message_ids)
 
         with engine.begin() as connection:
-            outbox.mark_done(connection, {message["message_id"] for message in messages} - waiting, now)
-            if not waiting:
+            if has_every_route:
+                outbox.mark_done(connection, takers.keys() - waiting, now)
+            if has_every_route and not waiting:
                 for name in failing.keys() - routes.keys():
                     write_state(connection, FAILING_ROUTE + name, None)
         delivered.waiting = len(waiting)
     return delivered
 
 
-def wants(route: Route, message: Record) -> bool:
+def remember_routes(engine: Engine, settings: Settings) -> None:
+    """Note the service's routes, so that a command run without one of them leaves its messages waiting."""
+    with engine.begin() as connection:
+        write_state(connection, SERVICE_ROUTES, sorted(settings.all_routes))
+
+
+def _routes_for(message: Record, routes: dict[str, Route]) -> set[str]:
+    """A `critical` that no route asks for goes to them all, so that a mistyped filter can't hide it."""
+    wanted_by = {name for name, route in routes.items() if _wants(route, message)}
+    return wanted_by or (set(routes) if "critical" in (message["level"], message["previous_level"]) else set())
+
+
+def _wants(route: Route, message: Record) -> bool:
     """A route that hears of a level also hears of the fall from it."""
     if message["alert_id"] is None:
         return route.health

@@ -19,6 +19,9 @@ def send(url: SecretStr, notification: Notification) -> str | None:
     services = apprise.Apprise(asset=apprise.AppriseAsset(app_id="cdmwatch", app_desc="cdmwatch"))
     if not services.add(url.get_secret_value()) or not len(services):
         return "Apprise does not accept its URL"
+    if "overflow=" not in url.get_secret_value():  # a chat service refuses a digest over its limit, and would for good
+        for service in services:
+            service.overflow_mode = apprise.OverflowMode.SPLIT
     result = services.notify(
         title=notification.title,
         body=notification.body,

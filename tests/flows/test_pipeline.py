@@ -5,9 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from prefect import get_client
 
+from db.dialect import exclusively
 from flows.assess import assess_flow
 from flows.ingest import ingest_flow
-from tests.support.cdms import CRITICAL, kvn, write
+from tests.support.cdms import CRITICAL, LOW, kvn, write
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 
@@ -23,6 +24,28 @@ def test_one_ingest_run_takes_a_new_cdm_through_to_its_notification(desk, webhoo
         artifacts = client.read_artifacts()
     assert any(artifact.key == "load" and "1 new" in artifact.data for artifact in artifacts)
     assert any(artifact.key == "worklist" and "4242" in artifact.data for artifact in artifacts)
+
+
+def test_after_downtime_the_inboxs_backlog_is_loaded_before_any_forecast(desk, monkeypatch):
+    monkeypatch.setattr("services.inbox.SETTLED_AFTER_S", 0)
+    desk.now = datetime.now(UTC) - timedelta(days=3)
+    tca = desk.now + timedelta(days=4)
+    desk.take(kvn(4, LOW, tca))
+    write(desk.settings.inbox, kvn(2.5, CRITICAL, tca))
+    with exclusively(desk.engine, f"inbox {desk.settings.inbox}"):  # as if another run were part-way through it
+        assess_flow()
+    assert desk.story()["forecast"] is None
+    assess_flow()
+    assert desk.story()["cutoff_level"] == "critical"
+
+
+def test_a_broken_inbox_stops_no_assessment(desk):
+    desk.now = datetime.now(UTC)
+    desk.load(kvn(5, CRITICAL, desk.now + timedelta(days=5)))
+    desk.settings.inbox.write_text("a file where the folder should be")
+    assess_flow()
+    assert desk.alerts() == [("critical", "early_critical")]
+    assert "flow ingest" in desk.alarms()
 
 
 def test_a_failed_run_fails_in_prefect_and_raises_a_health_alarm(desk, monkeypatch):

@@ -5,6 +5,7 @@ from sqlalchemy import select
 
 from db import tables
 from db.state import read_state
+from flows.assess import assess_flow
 from flows.spacetrack import spacetrack_flow
 from services.jobs import JOB
 from services.spacetrack import SpaceTrackError
@@ -22,12 +23,13 @@ def site(monkeypatch):
         yield site
 
 
-def test_a_critical_cdm_on_the_site_is_notified_in_the_same_run(engine, site, webhook, monkeypatch):
+@pytest.mark.parametrize("flow", [spacetrack_flow, assess_flow], ids=["on schedule", "catching up"])
+def test_a_critical_cdm_on_the_site_is_notified_in_the_same_run(flow, engine, site, webhook, monkeypatch):
     monkeypatch.setenv("CDMWATCH_NOTIFY", webhook.url)
     now = datetime.now(UTC)
     site.rows = [to_flat(sample(created_at=now - timedelta(hours=1), tca=now + timedelta(days=3)))]
 
-    spacetrack_flow()
+    flow()
 
     sent = select(tables.alerts.c.level).join(tables.outbox).join(tables.deliveries)
     with engine.connect() as connection:

@@ -73,6 +73,28 @@ def test_a_providers_fast_clock_holds_back_no_alert(desk):
     assert desk.alerts() == [("critical", "early_critical")]
 
 
+def test_a_cdm_dated_far_ahead_does_not_outrank_those_that_follow_it(desk):
+    desk.at(1.8).take(kvn(-30, LOW))
+    desk.at(1.5).take(kvn(1.5, CRITICAL))
+    assert desk.alerts() == [("critical", "escalation")]
+    assert desk.at(0.2).story()["stale"]
+
+
+def test_another_series_low_does_not_confirm_a_fall(desk):
+    for step, pc in enumerate([2e-6, 5e-7, 2e-6, 5e-7, 2e-6, 5e-7]):
+        days = 1.9 - step / 5
+        desk.at(days - 0.1).take(kvn(days, pc), kvn(days - 0.1, LOW, originator="OTHER"))
+    assert desk.alerts() == [("high", "late_sighting")]
+    desk.at(0.5).take(kvn(0.5, 5e-7))
+    assert desk.alerts()[1:] == [("low", "all_clear")]
+
+
+def test_between_two_of_our_satellites_both_sizes_count(desk):
+    desk.configure("satellites = { 90001.radius_m = 2, 80001.radius_m = 30 }")
+    desk.load(kvn(5, LOW))
+    assert desk.story()["cdms"][0]["hbr_m"] == 32
+
+
 def test_a_failure_part_way_stores_nothing_and_the_next_run_does_it_all(desk, monkeypatch):
     desk.at(2).load(kvn(3, HIGH), kvn(3, LOW, second="2"))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012

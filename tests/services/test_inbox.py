@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -55,6 +56,13 @@ def test_a_bad_file_moves_to_refused_where_it_can_be_mended(desk, inbox):
     assert quarantine.retry(desk.engine, desk.settings, desk.now).cdms_added == 1
 
 
+def test_a_file_name_that_is_not_unicode_stops_nothing(desk, inbox):
+    (inbox / os.fsdecode(b"caf\xe9.kvn")).write_text(kvn(6, LOW))
+    (inbox / os.fsdecode(b"caf\xe9.txt")).write_text("not a CDM")
+    assert poll(desk, after_s=120).cdms_added == 1
+    assert files_in(inbox) == []
+
+
 def test_a_reused_file_name_overwrites_nothing(desk, inbox):
     for days in (6, 5):
         (inbox / "latest.kvn").write_text(kvn(days, LOW))
@@ -65,5 +73,5 @@ def test_a_reused_file_name_overwrites_nothing(desk, inbox):
 def test_an_inbox_that_another_run_is_loading_is_left_to_it(desk, inbox):
     write(inbox, kvn(6, LOW))
     with exclusively(desk.engine, f"inbox {inbox}"):
-        assert poll(desk, after_s=10).cdms_read == 0
+        assert poll(desk, after_s=10) is None
     assert poll(desk, after_s=10).cdms_read == 1

@@ -6,6 +6,7 @@ import pytest
 
 from db import outbox
 from services.acknowledge import acknowledge
+from services.notifications.deliver import deliver, remember_routes
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
 from tests.support.mocks import Webhook
 
@@ -88,6 +89,30 @@ def test_an_alert_raised_where_no_route_is_set_waits_for_a_process_that_has_one(
     desk.configure(f"notify = '{webhook.url}'")
     desk.deliver()
     assert titles(webhook) == ["HIGH"]
+
+
+def test_a_command_that_lacks_one_of_the_services_routes_leaves_its_messages(desk, webhook, mailbox, monkeypatch):
+    desk.configure(f"[routes.mail]\nurl = '{mailbox.url}'")
+    with monkeypatch.context() as service:
+        service.setenv("CDMWATCH_NOTIFY", webhook.url)
+        services_settings = desk.settings
+    remember_routes(desk.engine, services_settings)
+    desk.at(1).take(kvn(1, HIGH))
+    deliver(desk.engine, services_settings, desk.now)
+    assert titles(webhook) == titles(mailbox) == ["HIGH"]
+
+
+def test_a_critical_that_no_route_asks_for_goes_to_them_all(desk, webhook):
+    desk.configure(f"[routes.typo]\nurl = '{webhook.url}'\nsatellites = ['OURSTA']")
+    desk.at(1).take(kvn(1, CRITICAL), kvn(1, HIGH, second="2"))
+    assert titles(webhook) == ["CRITICAL"]
+
+
+def test_a_digest_over_a_services_limit_is_split(desk, hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 2000)  # Discord's
+    desk.at(1).take(*(kvn(1, HIGH, second=str(other)) for other in range(1, 21)))
+    assert max(len(item["message"]) for item in hook.received) <= 2000
+    assert len(set(re.findall(r"alert-\d+", hook.text))) == 20
 
 
 def test_a_critical_is_repeated_until_it_is_acknowledged(desk, hook):

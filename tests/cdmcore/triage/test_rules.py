@@ -132,9 +132,17 @@ def test_a_superseded_cdm_that_arrives_late_changes_nothing():
     assert event.receive(reading(1.5, LOW), reading(1.4, LOW)).assess(0.9) == []
 
 
+@pytest.mark.parametrize(("days", "reason"), [(2.1, Reason.CUTOFF), (1.95, Reason.ESCALATION)])
+def test_a_late_critical_that_only_one_lower_cdm_follows_alerts_as_it_would_have_on_time(days, reason):
+    event = Event()
+    event.get(1.9, LOW)
+    assert event.receive(reading(days, CRITICAL)).assess(1.8) == [(CRITICAL, reason)]
+    assert event.get(1.5, LOW) == [(LOW, Reason.ALL_CLEAR)]
+
+
 def test_a_forecast_made_late_can_add_a_watch_but_not_revive_an_old_high():
     flagged, superseded = Event(ensemble_flags_it=True), Event()
-    assert flagged.get(1.5, LOW) + superseded.get(1.5, LOW) == []
+    assert flagged.get(1.5, LOW) + superseded.get(1.6, LOW) + superseded.get(1.5, LOW) == []
     assert flagged.receive(reading(3, LOW)).assess(1.4) == [(WATCH, Reason.CUTOFF)]
     assert superseded.receive(reading(3, HIGH)).assess(1.4) == []
 
