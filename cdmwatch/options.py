@@ -1,11 +1,14 @@
 """Options that several commands share, and the settings and database they work on."""
 
+import re
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from cdmwatch.output import remark
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -23,6 +26,13 @@ def parse_time(text: str) -> datetime:
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def parse_alert_id(text: str) -> int:
+    """Take an alert's number, or the id of a message about it."""
+    if not (found := re.fullmatch(r"(?:alert-|reminder-)?([0-9]{1,18})(?:-[0-9]+)?", text)):
+        raise typer.BadParameter(f"{text!r} is not an alert such as 7 or alert-7")
+    return int(found[1])
+
+
 class LevelName(StrEnum):
     LOW = "low"
     REVIEW = "review"
@@ -31,7 +41,9 @@ class LevelName(StrEnum):
     CRITICAL = "critical"
 
 
-Paths = Annotated[list[Path], typer.Argument(help="Files, folders, or zip or gzip archives.", show_default=False)]
+Paths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="Files, folders, or zip or gzip archives.", show_default=False)
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 OfSatellite = Annotated[str | None, typer.Option("--satellite", metavar="ID|NAME", help="Only this object's.")]
@@ -41,8 +53,10 @@ Until = Annotated[datetime | None, typer.Option(parser=parse_time, metavar="TIME
 
 
 def open_home() -> tuple["Engine", "Settings"]:
-    from services.database import open_database
+    from services.database import has_database, open_database
     from services.settings import load_settings
 
     settings = load_settings()
+    if not has_database(settings):  # a mistyped home must not pass for a quiet night
+        remark(f"Starting a new database in {settings.home}.")
     return open_database(settings), settings

@@ -10,6 +10,8 @@ from cdmwatch.tables import LEVEL_STYLES, console, print_table
 from services import phrases
 from services.phrases import Record
 
+PC_DIFFERS_BY = 1.1
+
 
 def print_story(story: Record, now: datetime) -> None:
     level = story["level"] or "not assessed yet"
@@ -21,7 +23,7 @@ def print_story(story: Record, now: datetime) -> None:
     if story["forecast"]:
         _print_forecast(story["forecast"], story["votes"])
     else:
-        _say(f"None: it is made {story['policy']['cutoff_days']:g} days before TCA, from the CDMs created by then.")
+        _say(phrases.why_no_forecast(story))
     _heading("Alerts")
     _say(*[line for alert in story["alerts"] for line in _alert_lines(alert)] or ["None."])
 
@@ -61,6 +63,8 @@ def _print_cdms(story: Record) -> None:
     newest = story["cdms"][-1]
     if newest["hbr_m"]:
         _say(f"Hard-body radius: {newest['hbr_m']:.3g} m ({newest['hbr_source']})")
+    if newest["pc_computed"] is not None and (newest["pc_reported"] or 0) > PC_DIFFERS_BY * newest["pc_computed"]:
+        _say(f"The newest Pc is the provider's. Ours is {newest['pc_computed']:.1e}, and Max Pc goes with ours.")
 
 
 def _print_forecast(forecast: Record, votes: list[Record]) -> None:

@@ -51,7 +51,7 @@ def print_events(events: Sequence[Record], now: datetime) -> None:
             phrases.pc_with_arrow(event) if event["level"] else "",
             phrases.distance_text(event["miss_distance_m"]) if event["level"] else "",
             "" if event["data_age_hours"] is None else phrases.duration_text(now - event["newest_cdm_at"]),
-            ", ".join(phrases.remarks(event)).replace("_", " "),
+            ", ".join(_open_alert(event) + phrases.remarks(event)).replace("_", " "),
         )
         for event in events
     )
@@ -67,14 +67,15 @@ def print_alerts(alerts: Sequence[Record]) -> None:
             alert["event_id"],
             alert["level"],
             alert["reason"].replace("_", " "),
-            phrases.pair_text(alert) + (" (simulated)" if alert["simulated"] else ""),
+            phrases.pair_text(alert) + _aside(alert),
             phrases.pc_with_arrow(alert),
             alert["acknowledged_by"] or "",
         )
         for alert in alerts
     )
     header = ("Alert", "Raised UTC", "Event", "Level", "Reason", "Objects", "Pc", "Ack")
-    print_table(header, rows, wrapping=("Objects", "Ack"))
+    shown = len(header) if any(alert["acknowledged_by"] for alert in alerts) else -1
+    print_table(header[:shown], (row[:shown] for row in rows), wrapping=("Objects", "Ack"))
 
 
 def print_cdms(cdms: Sequence[Record]) -> None:
@@ -99,6 +100,17 @@ def print_refused(entries: Sequence[Record]) -> None:
         print(phrases.one_line(f"{entry['quarantine_id']}. {place}: {entry['cause']}"))
         if entry["path"] and not entry["source"].startswith(entry["path"]):
             print(phrases.one_line(f"   The file is now {entry['path']}"))
+
+
+def _open_alert(event: Record) -> list[str]:
+    """Name the alert to acknowledge, whose number is not the event's."""
+    is_open = event["alert_id"] and not event["acknowledged"] and not event["closed_at"] and event["level"] != "low"
+    return [f"alert {event['alert_id']}"] if is_open else []
+
+
+def _aside(alert: Record) -> str:
+    marks = ["simulated"] * alert["simulated"] + ["past"] * bool(alert["tca"] and alert["tca"] <= alert["raised_at"])
+    return f" ({', '.join(marks)})" if marks else ""
 
 
 def _print_padded(rows: list[list[str]]) -> None:

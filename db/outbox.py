@@ -21,7 +21,7 @@ NEEDS_REMINDER = (
 )
 
 
-def queue_new_alerts(connection: Connection, event_ids: Sequence[int], now: datetime) -> None:
+def queue_new_alerts(connection: Connection, event_ids: Iterable[int], now: datetime) -> int:
     """Queue these live events' newest alerts. It runs before their `alert_count` is raised to include them."""
     new_alerts = (
         select("alert-" + cast(alerts.c.alert_id, Text), literal("alert"), alerts.c.alert_id, literal(now, UtcTime))
@@ -32,7 +32,8 @@ def queue_new_alerts(connection: Connection, event_ids: Sequence[int], now: date
             ~events.c.archived,
         )
     )
-    connection.execute(insert(outbox).from_select(["message_id", "kind", "alert_id", "queued_at"], new_alerts))
+    statement = insert(outbox).from_select(["message_id", "kind", "alert_id", "queued_at"], new_alerts)
+    return connection.execute(statement.execution_options(preserve_rowcount=True)).rowcount
 
 
 def queue_reminders(connection: Connection, every: timedelta, now: datetime) -> int:

@@ -12,7 +12,6 @@ from prefect.schedules import Cron, Interval, Schedule
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
-from cdmcore.errors import InputError
 from flows.assess import assess_flow
 from flows.ingest import ingest_flow
 from flows.notify import notify_flow
@@ -27,15 +26,11 @@ WORK_POOL = "cdmwatch"
 def schedules(settings: Settings) -> list[tuple[Flow[..., Any], Schedule | None]]:
     """No deployment has a concurrency limit, as a killed server leaves its slots held. Database locks do that job."""
     intervals = settings.schedules.intervals
-    try:
-        weekly = Cron(settings.schedules.retrain_cron, timezone="UTC")
-    except ValueError:
-        raise InputError(f"schedules.retrain_cron: {settings.schedules.retrain_cron!r} is not a cron line") from None
     return [
         (ingest_flow, Interval(intervals["ingest"])),
         (assess_flow, Interval(intervals["assess"])),
         (notify_flow, Interval(intervals["notify"])),
-        (retrain_flow, weekly),
+        (retrain_flow, Cron(settings.schedules.retrain_cron, timezone="UTC")),
         (spacetrack_flow, Interval(POLL_EVERY)),
     ]
 

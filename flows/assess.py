@@ -25,7 +25,7 @@ def assess_flow(inbox_is_loaded: bool = False) -> None:
     if not inbox_is_loaded and load_inbox(return_state=True).result(raise_on_failure=False) is None:
         return  # another run is loading it, and assesses next
     assessed = assess_due_events()
-    if assessed.alerts or assessed.reminders:
+    if assessed.alerts_queued or assessed.reminders:
         notify_flow()
     update_views(changed=assessed.events > 0)
 

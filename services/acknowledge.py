@@ -10,8 +10,8 @@ from db.dialect import writing
 from db.tables import acknowledgements, alerts, cdms, events
 
 
-def acknowledge(engine: Engine, alert_id: int, by: str, note: str | None, manoeuvred: bool, now: datetime) -> int:
-    """Acknowledge an alert, and give its event's newest alert. Only acknowledging that one stops the reminders."""
+def acknowledge(engine: Engine, alert_id: int, by: str, note: str | None, manoeuvred: bool, now: datetime) -> None:
+    """Acknowledge an alert. Only acknowledging an event's newest stops the reminders."""
     with writing(engine) as connection:
         alert = connection.execute(select(alerts).where(alerts.c.alert_id == alert_id)).first()
         if alert is None:
@@ -27,5 +27,3 @@ def acknowledge(engine: Engine, alert_id: int, by: str, note: str | None, manoeu
             risk_now = connection.scalar(select(cdms.c.risk).where(cdms.c.cdm_id == event.lead_cdm_id))
             known_risk = max(risk for risk in (alert.risk, risk_now, RISK_FLOOR) if risk is not None)
             connection.execute(update(events).where(is_its_event).values(acknowledged_risk=known_risk))
-        newest = select(alerts.c.alert_id).filter_by(event_id=alert.event_id, sequence=event.alert_count)
-        return int(connection.execute(newest).scalar_one())

@@ -28,6 +28,7 @@ from db.state import write_state
 from services.fleet_changes import apply_fleet_changes
 from services.health import MODEL_FAULT
 from services.models import live_ensemble
+from services.phrases import counted
 from services.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class Assessed:
     forecasts: int = 0
     votes: int = 0
     alerts: Counter[Level] = field(default_factory=Counter)
+    alerts_queued: int = 0
     reminders: int = 0
     model_fault: str | None = None
 
@@ -49,8 +51,10 @@ class Assessed:
             f"{count:,} {str(level) if level else 'all-clear'}"
             for level, count in sorted(self.alerts.items(), reverse=True)
         )
-        summary = f"Assessed {self.events:,} events: {self.forecasts:,} forecasts, {self.alerts.total():,} alerts"
-        return f"{summary} ({levels})." if levels else f"{summary}."
+        made = f"{counted(self.forecasts, 'forecast')}, {counted(self.alerts.total(), 'alert')}"
+        summary = f"Assessed {counted(self.events, 'event')}: {made}" + (f" ({levels})." if levels else ".")
+        past = self.alerts.total() - self.alerts_queued
+        return f"{summary} Alerts on past events, which notify nobody: {past:,}." if past else summary
 
 
 def assess(
@@ -125,7 +129,7 @@ def _assess_events(
 
     if alerts:
         insert_frame(connection, tables.alerts, pd.DataFrame(alerts))
-        outbox.queue_new_alerts(connection, sorted({alert["event_id"] for alert in alerts}), now)
+        assessed.alerts_queued += outbox.queue_new_alerts(connection, {alert["event_id"] for alert in alerts}, now)
     update_frame(connection, tables.events, pd.DataFrame.from_dict(changes, "index").join(_times(events, policy, now)))
 
 

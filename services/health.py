@@ -11,7 +11,8 @@ from db.state import read_state, read_states
 from services.feeds import last_heard
 from services.jobs import FIRST_SERVED, JOB
 from services.models import live_ensemble
-from services.phrases import duration_text
+from services.notifications.send import url_fault
+from services.phrases import counted, duration_text
 from services.settings import Settings
 
 MODEL_FAULT = "model fault"
@@ -34,6 +35,7 @@ def check_health(engine: Engine, settings: Settings, now: datetime) -> list[Chec
             _outbox(connection, settings, now),
             _quarantine(connection),
             _model(connection),
+            _settings(connection, settings),
         ]
 
 
@@ -72,17 +74,21 @@ def _flows(connection: Connection, settings: Settings, now: datetime) -> Iterato
 def _assessments(connection: Connection, settings: Settings, now: datetime) -> Check:
     events = tables.events
     since = now - timedelta(minutes=settings.health.overdue_minutes)
-    overdue = connection.scalar(
+    overdue = connection.execute(
         select(func.count()).where(events.c.due_at <= since, events.c.updated_at <= since, ~events.c.archived)
-    )
-    return Check("assessments", not overdue, f"{overdue:,} events are overdue" if overdue else "none is overdue")
+    ).scalar_one()
+    return Check("assessments", not overdue, f"{counted(overdue, 'event')} overdue" if overdue else "none is overdue")
 
 
 def _outbox(connection: Connection, settings: Settings, now: datetime) -> Check:
     count, oldest = connection.execute(
         select(func.count(), func.min(tables.outbox.c.queued_at)).where(outbox.IS_WAITING)
     ).one()
-    waiting = f"{count:,} messages wait, the oldest for {duration_text(now - oldest)}" if count else "nothing waits"
+    waiting = (
+        f"{counted(count, 'message')} waiting, the oldest for {duration_text(now - oldest)}"
+        if count
+        else "nothing waits"
+    )
     failing = read_states(connection, FAILING_ROUTE)
     if count and failing:
         causes = "; ".join(f"route {name} fails: {failure['cause']}" for name, failure in sorted(failing.items()))
@@ -105,3 +111,22 @@ def _model(connection: Connection) -> Check:
     if fault := read_state(connection, MODEL_FAULT):
         return Check("model", False, f"failed at the last forecast, so stage one ran alone: {fault}")
     return Check("model", True, f"{version} is live")
+
+
+def _settings(connection: Connection, settings: Settings) -> Check:
+    """Find the mistakes that would otherwise show only when an alert depends on them."""
+    faults = [
+        f"route {name}: {fault}" for name, route in settings.all_routes.items() if (fault := url_fault(route.url))
+    ]
+    if names := [key for key in settings.satellites if not key.isdigit()]:
+        events = tables.events
+        name = func.upper(events.c.satellite_name)
+        misnamed = select(name, events.c.satellite_id).distinct().where(events.c.closed_at.is_(None), name.in_(names))
+        faults += [
+            f"[satellites.{key}] has no effect: write [satellites.{object_id}], with its catalogue number"
+            for key, object_id in connection.execute(misnamed)
+            if object_id not in settings.satellites
+        ]
+    return Check(
+        "settings", not faults, "; ".join(faults) or f"{counted(len(settings.satellites), 'satellite')} listed"
+    )

@@ -17,6 +17,7 @@ from db.frames import insert_frame
 from db.loading import LOAD_LOCK, add_cdms, add_kelvins_rows
 from services.feeds import note_arrivals
 from services.fleet_changes import apply_fleet_changes
+from services.phrases import counted
 from services.settings import Settings
 
 BATCH_SIZE = 4000
@@ -31,10 +32,8 @@ class Load:
     refused_paths: set[Path] = field(default_factory=set)
 
     def __str__(self) -> str:
-        return (
-            f"Read {self.cdms_read:,} CDMs: {self.cdms_added:,} new, {self.events_added:,} new events,"
-            f" {len(self.refusals):,} refused."
-        )
+        added = f"{self.cdms_added:,} new, {counted(self.events_added, 'new event')}"
+        return f"Read {counted(self.cdms_read, 'CDM')}: {added}, {len(self.refusals):,} refused."
 
 
 @dataclass

@@ -17,6 +17,10 @@ def one_line(text: object) -> str:
     return "".join(character if character.isprintable() else " " for character in str(text))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def pc_text(risk: float | None) -> str:
     if risk is None:
         return "unknown"
@@ -70,6 +74,13 @@ def pair_text(record: Record, with_ids: bool = False) -> str:
     if record["satellite_id"] is None:
         return one_line(f"Kelvins event {record['source_event_id']}")
     return f"{object_text(record, 'satellite', with_ids)} vs {object_text(record, 'other', with_ids)}"
+
+
+def why_no_forecast(story: Record) -> str:
+    cutoff_days = story["policy"]["cutoff_days"]
+    if all(cdm["time_to_tca_days"] < cutoff_days for cdm in story["cdms"]):
+        return f"None: the event was first seen less than {cutoff_days:g} days before TCA."
+    return f"None yet: it is made {cutoff_days:g} days before TCA, from the CDMs created by then."
 
 
 def flag_names(record: Record) -> list[str]:

@@ -1,9 +1,10 @@
 """Settings, from `settings.toml` in the home folder and from CDMWATCH_* variables, which win."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -32,6 +33,11 @@ class Route(Section):
     min_level: Literal["review", "watch", "high", "critical"] = "review"
     health: bool = True
 
+    @field_validator("min_level", mode="before")
+    @classmethod
+    def _in_any_case(cls, level: object) -> str:
+        return str(level).lower()
+
 
 class Alerts(Section):
     reminder_hours: float = Field(2, gt=0)
@@ -51,6 +57,17 @@ class Schedules(Section):
     assess_seconds: float = Field(60, ge=5)
     notify_seconds: float = Field(60, ge=5)
     retrain_cron: str = "0 3 * * 0"
+
+    @field_validator("retrain_cron")
+    @classmethod
+    def _is_cron(cls, line: str) -> str:
+        from cronsim import CronSim, CronSimError
+
+        try:
+            CronSim(line, datetime.now(UTC))
+        except CronSimError:
+            raise ValueError(f"{line!r} is not a cron line such as '0 3 * * 0'") from None
+        return line
 
     @property
     def intervals(self) -> dict[str, timedelta]:
@@ -135,7 +152,7 @@ class Settings(BaseSettings):
     @property
     def all_routes(self) -> dict[str, Route]:
         """The named routes, and `notify` as one that takes everything."""
-        return self.routes | ({"(notify)": Route(url=self.notify)} if self.notify else {})
+        return self.routes | ({"(all)": Route(url=self.notify)} if self.notify else {})
 
     def policy_for(self, *object_ids: str | None) -> Policy:
         """Give the policy of an event's objects; when both are ours, the more cautious value of each."""
@@ -165,11 +182,16 @@ def home_folder() -> Path:
 def load_settings() -> Settings:
     """Read and check the settings. Errors name the setting but never its value, which may be a secret."""
     path = home_folder() / SETTINGS_FILE_NAME
+    for name in os.environ:
+        if typo := re.fullmatch(r"(CDMWATCH_(?:POLICY|ALERTS|HEALTH|SCHEDULES|SPACETRACK|TRAINING))_([A-Z].*)", name):
+            raise InputError(f"{name} would be ignored: write {typo[1]}__{typo[2]}, with two underscores")
     try:
         from_file: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
         from_file["home"] = path.parent
         return Settings(**from_file)
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as error:
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, OSError) as error:
         raise InputError(f"{path}: {error}") from None
     except ValidationError as error:
         raise InputError(f"{path} or a CDMWATCH_ variable: {_explain(error)}") from None

@@ -64,6 +64,14 @@ def list_alerts(engine: Engine, filters: Filters = NO_FILTERS, last: int | None 
         return _records(connection, query.order_by(view.c.alert_id.desc()).limit(last))[::-1]
 
 
+def newest_alert_beside(engine: Engine, alert_id: int) -> Record:
+    """Give the newest alert of the event that this alert is about."""
+    view = views.alert_history
+    event_id = select(tables.alerts.c.event_id).where(tables.alerts.c.alert_id == alert_id).scalar_subquery()
+    with engine.connect() as connection:
+        return _records(connection, select(view).where(view.c.event_id == event_id).order_by(view.c.alert_id))[-1]
+
+
 def count_open_events(engine: Engine) -> int:
     return _count_events(engine, tables.events.c.closed_at.is_(None) & ~tables.events.c.archived)
 

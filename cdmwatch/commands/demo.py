@@ -19,7 +19,7 @@ Your own settings and data were not touched. You may delete the demo's folder.""
 
 
 def demo() -> None:
-    """Run a simulated fleet through the real flows, in a scratch home."""
+    """Run a simulated fleet through the real flows. It uses a scratch home."""
     from deployments.demo import own_variables, run_demo
 
     # Served with the user's own variables, the demo's home would send its alerts down their routes.

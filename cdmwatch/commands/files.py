@@ -20,7 +20,7 @@ LARGEST_HBR_M = 10_000
 def inspect(
     paths: Paths,
     hbr: Annotated[float | None, typer.Option(metavar="METRES", help="The combined hard-body radius.")] = None,
-    where: Annotated[bool, typer.Option("--where", help="Add each CDM's file and line to JSON or CSV.")] = False,
+    where: Annotated[bool, typer.Option("--where", help="With --json or --csv, add each file and line.")] = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
 ) -> None:
@@ -54,7 +54,7 @@ def predict(
     forecasts, refusals = predict_file(file, load_settings(), model)
     print_csv(_records(forecasts), ("event_id", "level", "probability", "predicted_risk"))
     for note, count in forecasts["note"].value_counts().items():
-        remark(f"{count:,} events: {note}.")
+        remark(f"{phrases.counted(count, 'event')}: {note}.")
     exit_if_refused(refusals)
 
 

@@ -44,7 +44,10 @@ def assess(
 
     engine, settings = open_home()
     progress = partial(with_progress, description="Assessing")
-    print(service.assess(engine, settings, at or datetime.now(UTC), as_of=at is not None, progress=progress))
+    assessed = service.assess(engine, settings, at or datetime.now(UTC), as_of=at is not None, progress=progress)
+    print(assessed)
+    if assessed.alerts_queued and not settings.all_routes:
+        remark("Nobody was notified, as no route is set. The messages wait for one: see CDMWATCH_NOTIFY.")
     delivered = deliver(engine, settings, datetime.now(UTC), retry_now=True)
     if delivered.notifications or delivered.waiting:
         remark(str(delivered))

@@ -39,7 +39,7 @@ def events(
 
         print_events(found, now)
     elif everything or satellite or level or since or until:
-        print("No event matches.")
+        print("No event matches." if everything else "No event on the worklist matches; --all adds low and past ones.")
     else:
         print(f"Nothing needs attention among {count_open_events(engine):,} open events. --all adds low and past ones.")
     if due := count_due_events(engine, now):

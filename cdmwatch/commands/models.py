@@ -79,7 +79,7 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score the ensemble beside its controls, out of fold or on a test file."""
+    """Score the ensemble beside its controls. Out of fold, or on a test file."""
     from services.evaluate import evaluate_model
     from services.settings import load_settings
 
@@ -104,7 +104,7 @@ def download_esa(
     url: Annotated[str | None, typer.Option(help="A mirror, instead of Zenodo.")] = None,
     sha256: Annotated[str | None, typer.Option(help="The archive's hash, if it is not ESA's own.")] = None,
 ) -> None:
-    """Download ESA's full Kelvins set (221 MB), check it, and load its training events."""
+    """Download ESA's full Kelvins set. Checks its 221 MB, and loads its training events."""
     from services import esa_download as esa
     from services.ingest import ingest_files
 

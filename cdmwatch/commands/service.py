@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from cdmcore.errors import InputError
-from cdmwatch.options import LARGEST_ID, AsJson, open_home
+from cdmwatch.options import AsJson, open_home, parse_alert_id
 from cdmwatch.output import MOST_REFUSALS_SHOWN, print_json, remark
+from services.phrases import pair_text
 
 
 def serve(
@@ -27,7 +28,7 @@ def serve(
 
 
 def ack(
-    alert: Annotated[int, typer.Argument(min=0, max=LARGEST_ID, help="Its number in cdmwatch alerts.")],
+    alert: Annotated[int, typer.Argument(parser=parse_alert_id, help="The alert's number, not the event's.")],
     by: Annotated[str | None, typer.Option(help="Who has it in hand. Your login by default.")] = None,
     note: Annotated[str | None, typer.Option(help="What is being done.")] = None,
     manoeuvred: Annotated[
@@ -36,12 +37,14 @@ def ack(
 ) -> None:
     """Acknowledge an alert, which stops its reminders."""
     from services.acknowledge import acknowledge
+    from services.worklist import newest_alert_beside
 
     engine, _ = open_home()
-    newest = acknowledge(engine, alert, by or getpass.getuser(), note, manoeuvred, datetime.now(UTC))
-    print(f"Alert {alert} is acknowledged.")
-    if newest != alert:
-        remark(f"Its event has a newer alert, {newest}, which this does not cover.")
+    acknowledge(engine, alert, by or getpass.getuser(), note, manoeuvred, datetime.now(UTC))
+    newest = newest_alert_beside(engine, alert)
+    print(f"Acknowledged alert {alert}, of event {newest['event_id']}: {pair_text(newest)}, now {newest['level']}.")
+    if newest["alert_id"] != alert:
+        remark(f"This does not cover its newer alert: cdmwatch ack {newest['alert_id']}")
 
 
 def status(as_json: AsJson = False) -> None:
@@ -76,7 +79,7 @@ def notify(test: Annotated[bool, typer.Option("--test", help="Send a test on eve
     if test:
         failures = send_test(settings)
         for name, cause in failures.items():
-            print(f"Route {name} failed: {cause}." if cause else f"Route {name} took the test.")
+            print(f"Route {name} failed: {cause}." if cause else f"Sent a test on route {name}.")
         raise typer.Exit(1 if any(failures.values()) else 0)
     delivered, _ = service.notify(engine, settings, datetime.now(UTC), retry_now=True)
     print(delivered)

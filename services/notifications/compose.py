@@ -80,7 +80,8 @@ def _digest(stories: list[list[Record]], now: datetime) -> Notification:
     if len(stories) > DIGEST_LISTED_EVENTS:
         lines.append(f"And {len(stories) - DIGEST_LISTED_EVENTS:,} more: see cdmwatch alerts.")
     ids = [message_id for story in stories for message_id in _ids(story)]
-    lines += ["Worklist: cdmwatch events", f"Message id: digest-{hashlib.sha256(repr(ids).encode()).hexdigest()[:10]}"]
+    lines += ["Worklist: cdmwatch events", "Acknowledge an event by its last id: cdmwatch ack alert-N"]
+    lines += [f"Message id: digest-{hashlib.sha256(repr(ids).encode()).hexdigest()[:10]}"]
     counts = Counter(_headline(story[-1]) for story in stories)
     title = f"{len(stories):,} conjunctions: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())
     return Notification(title, "\n".join(lines), _severity(stories[0][-1]), ids)

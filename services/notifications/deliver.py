@@ -14,7 +14,7 @@ from db.state import read_state, read_states, write_state
 from services.health import FAILING_ROUTE
 from services.notifications.compose import Notification, compose
 from services.notifications.send import send
-from services.phrases import Record
+from services.phrases import Record, counted
 from services.settings import Route, Settings
 
 logger = logging.getLogger(__name__)
@@ -31,7 +31,8 @@ class Delivered:
     failures: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        return f"Sent {self.notifications:,} notifications; {self.waiting:,} messages are still waiting."
+        waiting = f"; {counted(self.waiting, 'message')} still waiting" if self.waiting else ""
+        return f"Sent {counted(self.notifications, 'notification')}{waiting}."
 
 
 def deliver(engine: Engine, settings: Settings, now: datetime, retry_now: bool = False) -> Delivered:

@@ -177,5 +177,7 @@ def _replace(path: Path, page: str) -> None:
     try:
         draft.write_text(page, "utf-8")
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
     finally:
         draft.unlink(missing_ok=True)

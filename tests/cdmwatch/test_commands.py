@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -51,7 +52,9 @@ def test_a_night_on_call_in_80_columns(home, webhook, monkeypatch):
     assert "may be out of date" in cdmwatch("events").stderr
     cdmwatch("assess")
     assert "Acknowledge: cdmwatch ack 2" in webhook.text
-    cdmwatch("ack", 2, "--by", "night shift", "--note", "[b]burn planned")
+    assert "alert 2" in cdmwatch("events").stdout
+    assert "cdmwatch ack 2" in cdmwatch("ack", 1).stderr
+    assert "of event 1: OURSAT" in cdmwatch("ack", "alert-2", "--by", "night shift", "--note", "[b]burn planned").stdout
 
     for command in (["events"], ["alerts"], ["show", 1]):
         shown = cdmwatch(*command).stdout
@@ -124,8 +127,8 @@ def test_simulated_files_load_as_that_many_events_marked_as_simulated(home):
 )
 def test_a_mistake_is_told_in_one_line(home, arguments, cause):
     result = cdmwatch(*arguments, exits=1)
-    assert (result.stdout, len(result.stderr.splitlines())) == ("", 1)
-    assert cause in result.stderr
+    assert result.stdout == ""
+    assert re.fullmatch(rf"(Starting a new database.*\n)?Error: .*{cause}.*\n", result.stderr)
 
 
 def test_an_unreachable_database_is_told_without_its_password(home):

@@ -164,13 +164,13 @@ def test_a_size_set_later_recomputes_the_open_events(desk):
 
 def test_an_acknowledgement_is_kept_and_a_tenfold_rise_reopens_the_alert(desk):
     desk.at(5).take(kvn(5, 2e-4))
-    assert acknowledge(desk.engine, 1, "on call", "planning a burn", True, desk.now) == 1
+    acknowledge(desk.engine, 1, "on call", "planning a burn", True, desk.now)
     assert desk.story()["acknowledged"]
     desk.at(4).take(kvn(4, 3e-3))
     first, second = desk.story()["alerts"]
     assert (first["acknowledged_by"], first["note"], first["manoeuvred"]) == ("on call", "planning a burn", True)
     assert (second["reason"], desk.story()["acknowledged"]) == ("reopened", False)
-    assert acknowledge(desk.engine, 1, "on call", None, False, desk.now) == 2
+    acknowledge(desk.engine, 1, "on call", None, False, desk.now)
     assert not desk.story()["acknowledged"]
 
 

@@ -60,6 +60,15 @@ def test_events_left_unassessed_and_messages_left_unsent_alarm(desk, webhook):
     assert list(desk.at(0.98).alarms()) == ["outbox"]
 
 
+def test_a_url_that_apprise_refuses_and_a_satellite_listed_by_name_alarm_before_they_matter(desk):
+    desk.configure("notify = 'ftp://hunter2'\n[satellites.OurSat]\nradius_m = 30")
+    desk.take(kvn(7, LOW))
+    detail = desk.alarms()["settings"]
+    assert "json://" in detail
+    assert "write [satellites.90001]" in detail
+    assert "hunter2" not in detail
+
+
 def test_the_heartbeat_is_pinged_only_while_all_is_well(desk, webhook):
     desk.configure(f"[health]\nheartbeat_url = 'http://127.0.0.1:{webhook.port}/ping'")
     desk.take(kvn(7, LOW))

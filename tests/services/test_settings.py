@@ -19,6 +19,12 @@ def test_a_variable_wins_over_the_file(home, monkeypatch):
     assert policy == Policy(high_pc=1e-7, cutoff_days=3)
 
 
+def test_a_variable_with_one_underscore_too_few_is_refused(home, monkeypatch):
+    monkeypatch.setenv("CDMWATCH_POLICY_HIGH_PC", "1e-7")
+    with pytest.raises(InputError, match="write CDMWATCH_POLICY__HIGH_PC"):
+        load_settings()
+
+
 def test_every_line_of_the_template_works_and_shows_the_true_defaults(home):
     template = files("services").joinpath("settings_template.toml").read_text()
     defaults = load_settings()
@@ -40,6 +46,7 @@ def test_between_two_of_our_satellites_the_more_cautious_values_hold(home):
         ("[policy]\nhigh_pk = 1", "policy.high_pk: no such setting"),
         ("[satellites.7]\nhigh_pc = 0.01", r"satellites.7: high_pc \(0.01\) is over critical_pc"),
         ("[satellites.7]\n[satellites.007]", "listed twice"),
+        ("schedules.retrain_cron = 'sunday'", "'sunday' is not a cron line"),
         ("notify = hunter2", "line 1"),
         ("[routes.a]\nuri = 'json://hunter2'", "routes.a.uri: no such setting"),
     ],
