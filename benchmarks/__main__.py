@@ -8,8 +8,8 @@ from pathlib import Path
 
 from benchmarks import commands, features, loading, probability, reading, scale, soak, training
 from benchmarks.measuring import Bench
-from tests.real_data import DATA
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
+from tests.support.real_data import DATA
 
 BENCHMARKS = {
     "reading": reading.run,

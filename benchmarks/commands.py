@@ -19,7 +19,7 @@ from benchmarks.measuring import (
 from cdmcore.reading.writing import to_kvn
 from cdmcore.simulation.events import simulate_events
 from db.views import VIEWS
-from tests.real_data import ESA_EXTRACT
+from tests.support.real_data import ESA_EXTRACT
 
 SMALL_EVENTS = 500
 STARTS = 15

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from tests.real_data import CDMS, ESA_EXTRACT, ESA_FINAL_CDMS
+from tests.support.real_data import CDMS, ESA_EXTRACT, ESA_FINAL_CDMS
 
 CDMS_PER_EVENT = 10
 UPDATE_EVERY = timedelta(hours=8)

@@ -11,7 +11,7 @@ from sqlalchemy import Engine
 from benchmarks.inputs import ESA_ROWS, write_cdm_files, write_wide_kelvins
 from benchmarks.measuring import Bench, Comparison, Home, best_seconds, print_comparisons, print_table, ratio_text
 from benchmarks.probability import pc_by_dblquad
-from tests.real_data import ESA_EXTRACT
+from tests.support.real_data import ESA_EXTRACT
 
 FILE_COUNT = 20_000
 SCRIPT_FILES = 400  # the scripts are timed on a part, and scaled

@@ -9,7 +9,7 @@ from benchmarks.measuring import Bench, Comparison, best_seconds, print_comparis
 from cdmcore.geometry.describe import describe
 from cdmcore.geometry.probability import collision_probability
 from cdmcore.reading.files import read_file
-from tests.real_data import CDMS
+from tests.support.real_data import CDMS
 
 BATCH_COPIES = 250
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.measuring import Bench, Comparison, best_seconds, print_comparisons
 from cdmcore.reading.files import read_file
 from cdmcore.reading.results import Message
-from tests.real_data import CDMS
+from tests.support.real_data import CDMS
 
 Reader = Callable[[str], object]
 

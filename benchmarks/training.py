@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.measuring import Bench, Comparison, best_seconds, print_comparisons
 from cdmcore.ensemble.model import shipped_ensemble
-from tests.real_data import ESA_EXTRACT
+from tests.support.real_data import ESA_EXTRACT
 
 PUBLISHED_PAIRS = 55 * 1_000_000
 TIMED_PAIRS = 64_000

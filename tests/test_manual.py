@@ -13,9 +13,9 @@ from typer.main import get_command
 
 from cdmwatch.main import app
 from services.settings import load_settings
-from tests.real_data import REPOSITORY
 from tests.support.cdms import CRITICAL, kvn, write
 from tests.support.command import cdmwatch, cdmwatch_json
+from tests.support.real_data import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 # These install, never end, take minutes or need a server. Their own tests run them; here they are only parsed.

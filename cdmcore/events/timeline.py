@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from cdmcore.arrays import Floats, Mask
 from cdmcore.fleet import Policy
 from cdmcore.triage.stage_one import triage
 
@@ -24,12 +25,12 @@ class Timeline:
     row: Positions
     lead_row: Positions  # the latest CDM of the most pessimistic current series, once this one is in
     lead_level: Positions
-    is_copy: NDArray[np.bool_]  # repeats the update before it, mirrored or in another format
+    is_copy: Mask  # repeats the update before it, mirrored or in another format
     series: Positions  # a number for each series of each event
     event_starts: Positions
     event_ends: Positions  # one past each event's last entry
     event: Positions
-    created_days: NDArray[np.float64]
+    created_days: Floats
     update_level: Positions  # of the entry's own update, by its worst copy so far
 
     def held_levels(self) -> Positions:
@@ -80,7 +81,7 @@ def not_after_receipt(cdms: pd.DataFrame) -> pd.DataFrame:
     return cdms.assign(created_at=cdms["created_at"] - ahead + ahead / SHRINK_TIME_AHEAD)
 
 
-def _created_days(cdms: pd.DataFrame) -> NDArray[np.float64]:
+def _created_days(cdms: pd.DataFrame) -> Floats:
     """Creation times on a scale that holds within an event; Kelvins rows have only their time to TCA."""
     relative_days = -cdms["time_to_tca_days"].to_numpy(float)
     if "created_at" not in cdms:
@@ -90,9 +91,7 @@ def _created_days(cdms: pd.DataFrame) -> NDArray[np.float64]:
     return np.where(np.isnan(absolute_days), relative_days, absolute_days)
 
 
-def _sort_by_creation(
-    event: Positions, created_days: NDArray[np.float64], risk: NDArray[np.float64], digest: Positions
-) -> Positions:
+def _sort_by_creation(event: Positions, created_days: Floats, risk: Floats, digest: Positions) -> Positions:
     row = np.argsort(event, kind="stable")
     if ((np.diff(created_days[row]) > 0) | (np.diff(event[row]) > 0)).all():
         return row  # already in order within each event, as archives are
@@ -103,10 +102,10 @@ def _merge_copies(
     cdms: pd.DataFrame,
     row: Positions,
     series: Positions,
-    created_days: NDArray[np.float64],
+    created_days: Floats,
     level: Positions,
-    risk: NDArray[np.float64],
-) -> tuple[NDArray[np.bool_], Positions]:
+    risk: Floats,
+) -> tuple[Mask, Positions]:
     """Mark the entries that repeat an update, and give for each entry the worst copy of its update so far."""
     by_series = np.argsort(series, kind="stable")
     follows = series[by_series[1:]] == series[by_series[:-1]]
@@ -122,9 +121,7 @@ def _merge_copies(
     return is_copy, speaker
 
 
-def _are_mirrored(
-    cdms: pd.DataFrame, earlier: Positions, later: Positions, delay_days: NDArray[np.float64]
-) -> NDArray[np.bool_]:
+def _are_mirrored(cdms: pd.DataFrame, earlier: Positions, later: Positions, delay_days: Floats) -> Mask:
     if "satellite_id" not in cdms:
         return np.zeros(len(earlier), bool)
     listed_first = pd.factorize(cdms["other_id"].where(cdms["listed_second"], cdms["satellite_id"]))[0]
@@ -139,10 +136,10 @@ def _are_mirrored(
 def _lead_of_current_series(
     event: Positions,
     series: Positions,
-    created_days: NDArray[np.float64],
+    created_days: Floats,
     speaker: Positions,
     level: Positions,
-    risk: NDArray[np.float64],
+    risk: Floats,
 ) -> Positions:
     """Let every series of an event challenge each entry's own; the loop is over series slots, not events."""
     lead = speaker.copy()

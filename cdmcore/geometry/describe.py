@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from cdmcore.arrays import Floats, Mask
 from cdmcore.columns import CDM_COLUMNS, RISK_FLOOR
 from cdmcore.fleet import Satellite
 from cdmcore.geometry.encounter import Encounter, find_encounter, repaired_covariances, sigmas
@@ -22,7 +22,6 @@ from cdmcore.reading.cdm import Cdm, CdmObject
 MISS_TOLERANCE_M = 10.0
 MISS_TOLERANCE_SHARE = 0.05
 
-Floats = NDArray[np.float64]
 
 _DTYPES = {int: "int64", str: "str", datetime: "datetime64[us, UTC]", float: "float64", bool: "bool"}
 _UNLISTED = Satellite()
@@ -106,7 +105,7 @@ def _as_stated(
     }
 
 
-def _are_real(position_m: Floats, miss_distance_m: Floats) -> NDArray[np.bool_]:
+def _are_real(position_m: Floats, miss_distance_m: Floats) -> Mask:
     """States are withheld by writing zeros, or one made-up position for both objects, which would read as a hit."""
     are_made_up = (position_m[:, 0] == position_m[:, 1]).all(axis=1) & (miss_distance_m > MISS_TOLERANCE_M)
     return (np.linalg.norm(position_m, axis=2) > 0).all(axis=1) & ~are_made_up
@@ -124,7 +123,7 @@ def _risks(encounter: Encounter, hbr_m: Floats, pc_reported: Floats) -> dict[str
 
 
 def _geometry(
-    cdms: Sequence[Cdm], encounter: Encounter, other_covariance_m2: Floats, listed_second: NDArray[np.bool_]
+    cdms: Sequence[Cdm], encounter: Encounter, other_covariance_m2: Floats, listed_second: Mask
 ) -> dict[str, Floats]:
     # Without states the message's own relative position serves, but it is in the frame of object 1.
     stated_m = _numbers([cdm.relative_position_m or (np.nan,) * 3 for cdm in cdms])

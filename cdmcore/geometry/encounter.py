@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from cdmcore.arrays import Floats, Mask
 from cdmcore.geometry.frames import rtn_axes, unit
-
-Floats = NDArray[np.float64]
 
 MIN_SIGMA_M = 1e-3  # keeps a singular covariance invertible, and is far below any real uncertainty
 _SYMMETRIC = np.array([[0, 1, 3], [1, 2, 4], [3, 4, 5]])  # where each term of a CDM's lower triangle goes
@@ -29,7 +27,7 @@ def full_covariances(lower_triangles: Floats) -> Floats:
     return lower_triangles[..., _SYMMETRIC]
 
 
-def repaired_covariances(lower_triangles: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+def repaired_covariances(lower_triangles: Floats) -> tuple[Floats, Mask]:
     """Build 3x3 matrices, raising negative eigenvalues to zero, and say which were not positive definite."""
     covariance = full_covariances(lower_triangles)
     variances, axes = _eigen(covariance)

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from cdmcore.arrays import Floats, Mask
 
 EARTH_ROTATION_RAD_S = 7.292115146706979e-5  # the rate of the Earth rotation angle, IERS Conventions (2010)
 # From GCRF to EME2000, to first order: the frame bias of the IERS Conventions (2010), 23 milliarcseconds in all.
@@ -30,7 +29,7 @@ def _family(frame: str | None) -> str:
 
 def inertial_states(
     frames: Sequence[str | None], position_m: Floats, velocity_m_s: Floats
-) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+) -> tuple[Floats, Floats, Mask]:
     """Convert states shaped (CDM, object, axis), and say for which CDMs the two are then in the same frame.
 
     The encounter doesn't depend on where the axes point, so the Earth-fixed axes at TCA serve as inertial ones

@@ -1,10 +1,9 @@
 """The 2D collision probability, and its maximum over scalings of the covariance, for whole batches."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
-Floats = NDArray[np.float64]
+from cdmcore.arrays import Floats
 
 # Gauss-Legendre rules, each with the greatest steepness (see `collision_probability`) at which it is used.
 _RULES = [(limit, *np.polynomial.legendre.leggauss(nodes)) for limit, nodes in ((1, 16), (30, 48), (np.inf, 256))]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from cdmcore.arrays import Floats, Mask
 from cdmcore.geometry.flags import FLAG_MEANINGS
 
 PLACEHOLDER_VARIANCE_M2 = 4e15  # providers write a sigma of ten Earth radii when they have no covariance
@@ -22,9 +22,6 @@ MAX_WEIGHTED_RMS_OTHERWISE = 5.0
 MIN_RESIDUALS_ACCEPTED_PERCENT = 80.0
 MAX_TRACKING_AGE_DAYS = (10.0, 5.0, 3.0)  # with no drag, low drag and high drag
 HIGH_DRAG_SEDR_W_KG = 0.0006
-
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

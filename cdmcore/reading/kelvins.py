@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from cdmcore.arrays import Floats
 from cdmcore.columns import RISK_FLOOR
 from cdmcore.geometry.quality import ObjectQuality, judge_quality
 from cdmcore.reading.kelvins_columns import CDM_COLUMN_OF, EXTRA_COLUMNS
@@ -118,7 +119,7 @@ def _texts(written: pa.Array, name: str) -> pd.Series:
     return pd.Series(pa.array(values, pa.string()).take(distinct.indices), dtype="str")
 
 
-def _numbers(written: pa.Array, name: str, layout: Layout, causes: dict[int, str]) -> NDArray[np.float64]:
+def _numbers(written: pa.Array, name: str, layout: Layout, causes: dict[int, str]) -> Floats:
     try:
         # With a decimal comma a point marks thousands, so make the cast fail on one.
         standard = written
@@ -138,7 +139,7 @@ def _numbers(written: pa.Array, name: str, layout: Layout, causes: dict[int, str
     return numbers
 
 
-def _numbers_one_by_one(written: pa.Array, name: str, layout: Layout, causes: dict[int, str]) -> NDArray[np.float64]:
+def _numbers_one_by_one(written: pa.Array, name: str, layout: Layout, causes: dict[int, str]) -> Floats:
     numbers = np.full(len(written), np.nan)
     for index, cell in enumerate(written.fill_null("").tolist()):
         try:
@@ -151,7 +152,7 @@ def _numbers_one_by_one(written: pa.Array, name: str, layout: Layout, causes: di
 
 
 def _quality(table: pd.DataFrame, side: str) -> ObjectQuality:
-    def column(name: str) -> NDArray[np.float64]:
+    def column(name: str) -> Floats:
         return table[f"{side}_{name}"].to_numpy() if f"{side}_{name}" in table else np.full(len(table), np.nan)
 
     object_type = "PAYLOAD" if side == "t" else table.get("c_object_type")

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from cdmcore.arrays import Floats
 
 UPDATE_EVERY_DAYS = 1 / 3  # screening runs three times a day, for a week ahead
 SCREENING_DAYS = 7.0

@@ -9,10 +9,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.real_data import CDMS, ESA_EXTRACT, needs_real_data
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn, write
 from tests.support.command import cdmwatch, cdmwatch_json
 from tests.support.postgres import free_port
+from tests.support.real_data import CDMS, ESA_EXTRACT, needs_real_data
 
 AWKWARD_NAME = "=1+1 [red]DEB[/red] \x1b[2J :rocket:"
 

@@ -9,9 +9,9 @@ from sqlalchemy.exc import ProgrammingError
 from db import tables
 from db.views import VIEWS
 from services.acknowledge import acknowledge
-from tests.real_data import REPOSITORY
 from tests.support.cdms import CRITICAL, HIGH, LOW, before, kvn
 from tests.support.command import cdmwatch
+from tests.support.real_data import REPOSITORY
 
 MANUAL = (REPOSITORY / "docs" / "sql.md").read_text()
 QUERIES = dict(re.findall(r"### (.+)\n\n```sql\n([^`]+)```", MANUAL))

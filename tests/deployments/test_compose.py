@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from tests.real_data import REPOSITORY
 from tests.support.compose import compose_config, compose_services
+from tests.support.real_data import REPOSITORY
 
 
 @pytest.mark.parametrize("missing", ["POSTGRES_PASSWORD", "PREFECT_PASSWORD"])

@@ -10,10 +10,10 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import psutil
 
-from tests.real_data import CDMS, ESA_EXTRACT, needs_real_data
 from tests.support.cdms import CRITICAL, kvn, write
 from tests.support.command import cdmwatch, cdmwatch_json, wait_until
 from tests.support.postgres import free_port
+from tests.support.real_data import CDMS, ESA_EXTRACT, needs_real_data
 from tests.support.serving import Serve, ask_prefect, still_running
 
 

@@ -9,8 +9,8 @@ from flows.assess import assess_flow
 from flows.spacetrack import spacetrack_flow
 from services.jobs import JOB
 from services.spacetrack import SpaceTrackError
-from tests.cdm_samples import sample, to_flat
-from tests.services.spacetrack_mock import IDENTITY, PASSWORD, running_site
+from tests.support.records import sample, to_flat
+from tests.support.spacetrack import IDENTITY, PASSWORD, running_site
 
 pytestmark = [pytest.mark.usefixtures("prefect_server"), pytest.mark.parametrize("database", ["sqlite"], indirect=True)]
 

@@ -12,8 +12,8 @@ from cdmcore.triage.levels import Level
 from db import outbox, tables
 from services.acknowledge import acknowledge
 from services.worklist import Filters
-from tests.real_data import CDMS, needs_real_data
 from tests.support.cdms import CRITICAL, HIGH, LOW, TCA, before, kvn
+from tests.support.real_data import CDMS, needs_real_data
 
 
 def test_the_forecast_is_due_by_the_clock_and_is_stored_with_its_votes(desk):

@@ -9,8 +9,8 @@ from cdmcore.errors import InputError
 from cdmcore.reading.kelvins_columns import CDM_COLUMN_OF
 from services import quarantine
 from services.ingest import ingest_files
-from tests.real_data import CDMS, ESA_FINAL_CDMS, needs_real_data
 from tests.support.cdms import CRITICAL, HIGH, LOW, TCA, kvn, write
+from tests.support.real_data import CDMS, ESA_FINAL_CDMS, needs_real_data
 
 
 def shifted(seconds):

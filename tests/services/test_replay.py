@@ -9,9 +9,9 @@ from services.acknowledge import acknowledge
 from services.replay import replay_database, replay_files
 from services.settings import load_settings
 from services.worklist import list_alerts
-from tests.real_data import ESA_EXTRACT, needs_real_data
 from tests.support.cdms import CRITICAL, HIGH, LOW, before, kvn, write
 from tests.support.command import cdmwatch, cdmwatch_json
+from tests.support.real_data import ESA_EXTRACT, needs_real_data
 
 AFTERWARDS = before(-1)
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)

@@ -12,8 +12,8 @@ from db.dialect import exclusively
 from services import spacetrack
 from services.assess import assess
 from services.settings import Settings, SpaceTrack
-from tests.cdm_samples import mirrored, sample, to_flat
-from tests.services.spacetrack_mock import COOKIE, IDENTITY, PASSWORD, Site, running_site
+from tests.support.records import mirrored, sample, to_flat
+from tests.support.spacetrack import COOKIE, IDENTITY, PASSWORD, Site, running_site
 
 START = sample().created_at + timedelta(minutes=5)
 

@@ -9,8 +9,8 @@ import tempfile
 import pytest
 import yaml
 
-from tests.real_data import REPOSITORY
 from tests.support.postgres import free_port
+from tests.support.real_data import REPOSITORY
 from tests.support.serving import Serve
 
 PREFECT_LOGIN = ("admin", "made-up-for-a-test")

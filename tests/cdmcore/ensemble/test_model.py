@@ -14,8 +14,8 @@ from cdmcore.errors import InputError
 from cdmcore.events.features import FEATURES, HISTORY_FEATURES
 from cdmcore.fleet import Policy
 from services.training_data import data_from_file
-from tests.real_data import ESA_EXTRACT, needs_real_data
 from tests.support.kelvins import POLICY, made_up_data, quick_ensemble
+from tests.support.real_data import ESA_EXTRACT, needs_real_data
 
 EVENTS = made_up_data().events
 HIGH = EVENTS[~is_low(EVENTS, POLICY)]

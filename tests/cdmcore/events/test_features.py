@@ -14,8 +14,8 @@ from cdmcore.reading.files import read_bytes, read_kelvins
 from cdmcore.simulation.events import simulate_events
 from cdmcore.triage.forecast import forecast
 from cdmcore.triage.levels import Level
-from tests.real_data import ESA_EXTRACT, needs_real_data
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
+from tests.support.real_data import ESA_EXTRACT, needs_real_data
 
 POLICY = Policy()
 

@@ -9,7 +9,7 @@ from cdmcore.columns import CDM_COLUMNS
 from cdmcore.fleet import Satellite
 from cdmcore.geometry.describe import describe
 from cdmcore.geometry.frames import EARTH_ROTATION_RAD_S, FRAME_BIAS
-from tests.cdm_samples import mirrored, sample
+from tests.support.records import mirrored, sample
 
 NO_RADIUS = {"hbr_m": None, "exclusion_radius_m": None}
 NO_STATE = {"position_km": None, "velocity_km_s": None, "covariance_m2": None}

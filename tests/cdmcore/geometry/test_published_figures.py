@@ -6,8 +6,8 @@ import pytest
 
 from cdmcore.geometry.describe import describe
 from cdmcore.reading.files import read_file
-from tests.cdm_samples import sample
-from tests.real_data import CDMS, ESA_FINAL_CDMS, needs_real_data
+from tests.support.real_data import CDMS, ESA_FINAL_CDMS, needs_real_data
+from tests.support.records import sample
 
 pytestmark = needs_real_data
 

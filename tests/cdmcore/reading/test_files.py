@@ -11,8 +11,8 @@ from cdmcore.reading import archives, files
 from cdmcore.reading.files import find_files, read_file
 from cdmcore.reading.results import Message
 from cdmcore.reading.writing import to_kvn
-from tests.cdm_samples import read, sample
-from tests.real_data import CDMS, needs_real_data
+from tests.support.real_data import CDMS, needs_real_data
+from tests.support.records import read, sample
 
 KVN = to_kvn(sample()).encode()
 

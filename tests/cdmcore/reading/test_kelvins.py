@@ -7,8 +7,8 @@ from cdmcore.reading import kelvins, tables
 from cdmcore.reading.files import read_kelvins, read_true_risks
 from cdmcore.reading.kelvins_columns import CDM_COLUMN_OF, EXTRA_COLUMNS
 from cdmcore.reading.writing import to_kvn
-from tests.cdm_samples import read, sample
-from tests.real_data import ESA_EXTRACT, ESA_FINAL_CDMS, needs_real_data
+from tests.support.real_data import ESA_EXTRACT, ESA_FINAL_CDMS, needs_real_data
+from tests.support.records import read, sample
 
 HEADER = "event_id,time_to_tca,risk,miss_distance,c_object_type,F10\n"
 ROWS = "7,3.25,-7.5,26899,DEBRIS,70\n8,2.125,,412.5,,\n"

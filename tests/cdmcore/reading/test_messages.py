@@ -5,7 +5,7 @@ import pytest
 
 from cdmcore.reading.results import Message, Refusal
 from cdmcore.reading.writing import to_kvn
-from tests.cdm_samples import read, sample, to_csv, to_flat, to_xml
+from tests.support.records import read, sample, to_csv, to_flat, to_xml
 
 KVN = to_kvn(sample())
 XML = to_xml(sample())

@@ -9,7 +9,7 @@ from cdmcore.reading.cdm import Cdm, CdmObject
 from cdmcore.reading.results import Message, Refusal
 from cdmcore.reading.values import read_text
 from cdmcore.reading.writing import to_kvn
-from tests.cdm_samples import read, sample, to_csv, to_flat, to_xml
+from tests.support.records import read, sample, to_csv, to_flat, to_xml
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)
 sizes = st.none() | st.floats(min_value=0, allow_infinity=False)

@@ -10,8 +10,8 @@ from cdmcore.scoring.comparison import Estimate, compare
 from cdmcore.scoring.metrics import Scorer
 from cdmcore.triage.forecast import forecast
 from services.training_data import read_whole_table
-from tests.real_data import ESA_EXTRACT, needs_real_data
 from tests.support.kelvins import POLICY, QUICK, made_up_data
+from tests.support.real_data import ESA_EXTRACT, needs_real_data
 
 EVENTS = labelled(made_up_data().events)
 

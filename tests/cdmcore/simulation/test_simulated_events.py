@@ -8,7 +8,7 @@ from cdmcore.errors import InputError
 from cdmcore.geometry.describe import describe
 from cdmcore.reading.writing import to_kvn
 from cdmcore.simulation.events import simulate_events
-from tests.cdm_samples import read
+from tests.support.records import read
 
 
 def table(events):

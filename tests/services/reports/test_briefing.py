@@ -7,9 +7,9 @@ from cdmcore.triage.levels import Level
 from services.acknowledge import acknowledge
 from services.reports import briefing
 from services.worklist import Filters
-from tests.real_data import CDMS, needs_real_data
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
 from tests.support.command import cdmwatch
+from tests.support.real_data import CDMS, needs_real_data
 
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-REPOSITORY = Path(__file__).resolve().parents[1]
+REPOSITORY = Path(__file__).resolve().parents[2]
 DATA = Path(os.environ.get("CDMWATCH_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
 CDMS = DATA / "cdms"
 ESA_EXTRACT = DATA / "kelvins" / "train_data.csv"

@@ -1,0 +1,7 @@
+"""Names for the arrays that batches are computed on."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
