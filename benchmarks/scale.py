@@ -13,7 +13,7 @@ from services.ingest import ingest_files
 from services.worklist import event_story, list_alerts, list_events
 
 PAST_CDMS, LIVE_CDMS, BATCH_CDMS = 95_000, 5_000, 1_000
-REPEATS = 5
+REPEATS, QUICK_REPEATS = 5, 100
 ID_STEP = 10_000_000
 ID_COLUMNS = {"event_id", "cdm_id", "last_cdm_id", "lead_cdm_id", "alert_id"}
 
@@ -42,10 +42,10 @@ def _measure(home: Home, now: datetime, first_batch: int) -> dict[str, float]:
         connection.exec_driver_sql("VACUUM ANALYZE")  # as autovacuum would have by now
         connection.exec_driver_sql("CHECKPOINT")
     seconds = {
-        "The worklist": best_seconds(lambda: list_events(engine, settings, now), REPEATS),
-        "One event's history": best_seconds(lambda: event_story(engine, settings, 77, now), REPEATS),
-        "The newest 50 alerts": best_seconds(lambda: list_alerts(engine, last=50), REPEATS),
-        "An assessment with nothing due": best_seconds(lambda: assess(engine, settings, now), REPEATS),
+        "The worklist": best_seconds(lambda: list_events(engine, settings, now), QUICK_REPEATS),
+        "One event's history": best_seconds(lambda: event_story(engine, settings, 77, now), QUICK_REPEATS),
+        "The newest 50 alerts": best_seconds(lambda: list_alerts(engine, last=50), QUICK_REPEATS),
+        "An assessment with nothing due": best_seconds(lambda: assess(engine, settings, now), QUICK_REPEATS),
     }
     loads, assessments = [], []
     for batch in range(first_batch, first_batch + REPEATS):

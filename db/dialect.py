@@ -13,7 +13,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Engine,
-    NullPool,
     Table,
     any_,
     create_engine,
@@ -49,7 +48,7 @@ def connect(url: URL) -> Engine:
     else:
         options = {name: value for name, value in POSTGRESQL_OPTIONS.items() if name not in url.query}
         url = url.set(drivername="postgresql+psycopg2")
-        engine = create_engine(url, connect_args=options, poolclass=NullPool, hide_parameters=True)
+        engine = create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
         statements = (POSTGRESQL_SESSION + "; SET jit = off",)
 
     @event.listens_for(engine, "connect")
@@ -87,8 +86,8 @@ def exclusively(engine: Engine, job: str, wait: bool = False) -> Iterator[bool]:
     """Yield whether this process alone now has the job. The lock dies with the process, however that ends."""
     if is_postgresql(engine):
         take = func.pg_advisory_lock if wait else func.pg_try_advisory_lock
-        # Closing the connection frees the lock, as connections are not pooled.
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            connection.detach()  # from the pool, so that closing it ends the session and frees the lock
             yield connection.scalar(select(take(_lock_number(job)))) is not False
         return
     from filelock import FileLock, Timeout

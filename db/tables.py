@@ -122,7 +122,8 @@ cdm_texts = Table(
 kelvins_columns = Table(
     "kelvins_columns",
     metadata,
-    Column("cdm_id", Id, ForeignKey("cdms.cdm_id"), primary_key=True, autoincrement=False),
+    # No foreign key: rows are only ever written with their CDMs, and checking would take a tenth of a load.
+    Column("cdm_id", Id, primary_key=True, autoincrement=False),
     *(Column(name, Double) for name in EXTRA_COLUMNS),
 )
 

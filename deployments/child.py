@@ -42,6 +42,18 @@ class Child:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def memory_mb(self) -> float:
+        with suppress(psutil.Error):
+            return psutil.Process(self._process.pid).memory_info().rss / 1e6
+        return 0
+
+    @property
+    def has_runs(self) -> bool:
+        with suppress(psutil.Error):
+            return bool(psutil.Process(self._process.pid).children())
+        return False
+
     def stop(self) -> None:
         with suppress(subprocess.TimeoutExpired):
             self._process.communicate(b"stop\n", timeout=STOP_WITHIN_S + 2)

@@ -1,5 +1,6 @@
 """The service: a Prefect server, the deployments and a worker, kept running until asked to stop."""
 
+import gc
 import logging
 import os
 import signal
@@ -19,6 +20,7 @@ from services.watchdog import Watchdog
 logger = logging.getLogger(__name__)
 
 CHILD_CHECK_S = 2
+RENEW_OVER_MB = 750  # Prefect's server and worker creep up with each run, and a fresh one costs only seconds
 UPKEEP_S = 60
 MISSED_AFTER = timedelta(minutes=2)
 ABANDONED_AFTER = timedelta(hours=12)
@@ -85,6 +87,7 @@ def _repeat(upkeep: Callable[[datetime], None], stopping: threading.Event) -> No
             upkeep(datetime.now(UTC))
         except Exception as error:
             logger.warning("Upkeep failed, and will be tried again: %r", error)
+        gc.collect()  # closed API clients are large, and too few to prompt a collection
 
 
 def _keep_alive(children: list[Child], stopping: threading.Event) -> None:
@@ -92,5 +95,9 @@ def _keep_alive(children: list[Child], stopping: threading.Event) -> None:
         for child in children:
             if not child.is_alive:
                 logger.error("The Prefect %s stopped; starting it again.", child.role)
-                child.stop()
-                child.start()
+            elif child.memory_mb > RENEW_OVER_MB and not any(other.has_runs for other in children):
+                logger.warning("The Prefect %s has grown past %d MB; renewing it.", child.role, RENEW_OVER_MB)
+            else:
+                continue
+            child.stop()
+            child.start()

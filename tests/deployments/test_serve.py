@@ -3,8 +3,9 @@ import shutil
 import signal
 import socket
 import sqlite3
+import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -15,6 +16,10 @@ from tests.support.command import cdmwatch, cdmwatch_json, wait_until
 from tests.support.postgres import free_port
 from tests.support.real_data import CDMS, ESA_EXTRACT, needs_real_data
 from tests.support.serving import Serve, ask_prefect, still_running
+
+SERVE_IN_LITTLE_MEMORY = (
+    "import deployments.serve, cdmwatch.main; deployments.serve.RENEW_OVER_MB = 100; cdmwatch.main.main()"
+)
 
 
 def drop_critical(home, other_id):
@@ -91,6 +96,21 @@ def test_serve_alone_does_the_main_job_on_files_dropped_in_the_inbox_and_stops_o
     assert (len(events), sum(event["cdm_count"] for event in events)) == (11_942 + 40, 80_280 + 40)
     levels = Counter(event["cutoff_level"] for event in events if event["source"])
     assert levels["high"] + levels["critical"] == 569
+
+
+def test_a_child_that_dies_or_grows_too_large_is_started_again(home, tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.support.serving.CDMWATCH", [sys.executable, "-c", SERVE_IN_LITTLE_MEMORY])
+    with Serve(tmp_path / "serve.log", "serve", "--server-only", "--port", free_port()) as serve:
+        wait_until(lambda: "renewing it" in serve.log)
+
+        def kill_the_server():
+            for process in serve.descendants():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            return "starting it again" in serve.log
+
+        wait_until(kill_the_server)
+        assert serve.process.poll() is None
 
 
 def test_a_port_in_use_is_refused_with_the_way_out(home):

@@ -90,6 +90,12 @@ def upgrade() -> None:
         sqlite_where=sa.text("closed_at IS NULL"),
     )
     op.create_table(
+        "kelvins_columns",
+        sa.Column("cdm_id", ID, autoincrement=False, nullable=False),
+        *(sa.Column(name, sa.Double()) for name in KELVINS_COLUMNS.split()),
+        sa.PrimaryKeyConstraint("cdm_id", name=op.f("kelvins_columns_pkey")),
+    )
+    op.create_table(
         "models",
         sa.Column("version", sa.Text(), nullable=False),
         sa.Column("trained_at", TIME, nullable=False),
@@ -231,13 +237,6 @@ def upgrade() -> None:
         sa.Column("text", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["cdm_id"], ["cdms.cdm_id"], name=op.f("cdm_texts_cdm_id_fkey")),
         sa.PrimaryKeyConstraint("cdm_id", name=op.f("cdm_texts_pkey")),
-    )
-    op.create_table(
-        "kelvins_columns",
-        sa.Column("cdm_id", ID, autoincrement=False, nullable=False),
-        *(sa.Column(name, sa.Double()) for name in KELVINS_COLUMNS.split()),
-        sa.ForeignKeyConstraint(["cdm_id"], ["cdms.cdm_id"], name=op.f("kelvins_columns_cdm_id_fkey")),
-        sa.PrimaryKeyConstraint("cdm_id", name=op.f("kelvins_columns_pkey")),
     )
     op.create_table(
         "votes",
