@@ -1,5 +1,7 @@
 """The `cdmwatch` command."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Annotated
@@ -46,6 +48,9 @@ def _options(
 
 def main() -> None:
     """Run a command. What a user can mend is told in a line; only our own faults show a traceback."""
+    # Imports and batches make many objects and little garbage, so collecting as often as usual costs a tenth of a run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # and nothing needs collecting on the way out
     handler = logging.StreamHandler()
     for package in ("cdmcore", "services", "deployments"):
         logging.getLogger(package).addHandler(handler)
