@@ -21,6 +21,7 @@ from sqlalchemy import (
     literal,
     select,
 )
+from sqlalchemy.exc import SQLAlchemyError
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -88,7 +89,12 @@ def exclusively(engine: Engine, job: str, wait: bool = False) -> Iterator[bool]:
         take = func.pg_advisory_lock if wait else func.pg_try_advisory_lock
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.detach()  # from the pool, so that closing it ends the session and frees the lock
-            yield connection.scalar(select(take(_lock_number(job)))) is not False
+            try:
+                yield connection.scalar(select(take(_lock_number(job)))) is not False
+            finally:
+                # The server ends a session a moment after it is closed, and the next run may not wait that long.
+                with suppress(SQLAlchemyError):
+                    connection.execute(select(func.pg_advisory_unlock_all()))
         return
     from filelock import FileLock, Timeout
 

@@ -139,8 +139,8 @@ def test_the_briefing_fits_the_screen_and_needs_no_other_file(page, demo, width)
 
 def test_the_demos_runs_are_in_the_prefect_ui_afterwards(page, served):
     page.goto(f"{served}/artifacts/key/load")
-    runs = page.get_by_role("link", name=re.compile(r"^ingest \d{4}-"))
-    expect(runs).to_have_count(3)  # the demo's two loads, and the awkward names'
+    runs = page.get_by_role("link", name=re.compile(r"^(ingest|assess) \d{4}-"))
+    expect(runs).to_have_count(3)  # the demo's two loads, and the awkward names', which either flow may take
     runs.last.click()
     expect(page.get_by_text(re.compile(r"Read \d{3} CDMs")).first).to_be_visible()
 

@@ -7,6 +7,7 @@ from sqlalchemy import inspect
 from sqlalchemy.exc import IntegrityError
 
 from cdmcore.errors import InputError
+from db.dialect import exclusively
 from db.schema import open_engine
 from db.tables import metadata
 from db.views import VIEWS
@@ -25,6 +26,12 @@ def test_the_migrations_build_the_tables_and_views_that_the_code_expects(engine)
 def test_commands_that_meet_a_new_database_together_all_succeed(database):
     commands = [subprocess.Popen([*CDMWATCH, "events"], stdout=subprocess.DEVNULL) for _ in range(4)]
     assert [command.wait() for command in commands] == [0] * 4
+
+
+def test_a_jobs_lock_keeps_others_out_and_is_free_the_moment_it_ends(engine):
+    for _ in range(30):
+        with exclusively(engine, "job") as first, exclusively(engine, "job") as second:
+            assert (first, second) == (True, False)
 
 
 def test_a_database_from_a_newer_release_is_refused(desk):
