@@ -7,6 +7,8 @@ from datetime import datetime
 
 RISK_FLOOR = -30.0  # ESA's floor on log10 Pc, which a Pc of zero also takes
 
+OBJECT_COLUMNS = ("satellite_id", "satellite_name", "other_id", "other_name")
+
 CDM_COLUMNS: dict[str, type] = {
     "digest": int,  # signed 64 bits of the content: the same for the same message in any file format
     "message_id": str,

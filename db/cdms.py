@@ -25,6 +25,7 @@ ASSESSED_COLUMNS = (
     ),
     *("pc_reported", "needs_review", "other_type", *LATEST_CDM_FEATURES),
 )
+MANOEUVRED_EVENT_IDS = select(alerts.c.event_id).join(acknowledgements).where(acknowledgements.c.manoeuvred)
 
 
 def cdms_of_events(
@@ -41,10 +42,9 @@ def texts_of_events(connection: Connection, event_ids: Iterable[int]) -> pd.Data
 
 def finished_event_ids(connection: Connection, simulated: bool) -> list[int]:
     """List the events that ran their course, which one with a manoeuvre did not."""
-    manoeuvred = select(alerts.c.event_id).join(acknowledgements).where(acknowledgements.c.manoeuvred)
     query = select(events.c.event_id).where(
         events.c.closed_at.is_not(None) | events.c.archived,
         events.c.simulated == simulated,
-        events.c.event_id.not_in(manoeuvred),
+        events.c.event_id.not_in(MANOEUVRED_EVENT_IDS),
     )
     return sorted(connection.scalars(query))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 from sqlalchemy import Connection, select
 
+from cdmcore.columns import OBJECT_COLUMNS
 from cdmcore.events.grouping import chain_by_tca, object_pair
 from cdmcore.triage.levels import LEVEL_NAMES
 from db import tables
@@ -15,7 +16,6 @@ from db.frames import insert_frame, next_ids, read_frame, update_frame
 
 LOAD_LOCK = "load"
 AT_ONCE = datetime(1970, 1, 1, tzinfo=UTC)  # due whatever time an assessment is run for
-OBJECT_COLUMNS = ["satellite_id", "satellite_name", "other_id", "other_name"]
 SUMMARISED_COLUMNS = ["event_id", "digest", "created_at", "tca", "simulated", *OBJECT_COLUMNS]
 
 events = tables.events
@@ -95,7 +95,7 @@ def add_kelvins_rows(connection: Connection, source: str, rows: pd.DataFrame, no
 def summarise_events(cdms: pd.DataFrame) -> pd.DataFrame:
     """Derive what `events` repeats from its CDMs: objects as the first has them, TCA as the newest has it."""
     ordered = cdms.sort_values(["created_at", "digest"])
-    first = ordered.drop_duplicates("event_id").set_index("event_id")[OBJECT_COLUMNS]
+    first = ordered.drop_duplicates("event_id").set_index("event_id")[list(OBJECT_COLUMNS)]
     return first.join(
         ordered.groupby("event_id").agg(
             tca=("tca", "last"),

@@ -5,13 +5,14 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, select, update
 
+from cdmcore.columns import OBJECT_COLUMNS
 from cdmcore.geometry.describe import describe
 from cdmcore.reading.files import read_bytes
 from cdmcore.reading.results import Message
 from db.cdms import cdms_of_events, texts_of_events
 from db.dialect import among, writing
 from db.frames import update_frame
-from db.loading import AT_ONCE, LOAD_LOCK, OBJECT_COLUMNS, SUMMARISED_COLUMNS, summarise_events
+from db.loading import AT_ONCE, LOAD_LOCK, SUMMARISED_COLUMNS, summarise_events
 from db.state import read_state, write_state
 from db.tables import cdms, events
 from services.settings import Settings
@@ -45,4 +46,4 @@ def _compute_again(connection: Connection, event_ids: list[int], settings: Setti
     described = describe(list(messages.values()), settings.satellites).set_axis(list(messages))
     update_frame(connection, cdms, described.drop(columns="digest"))
     summary = summarise_events(cdms_of_events(connection, event_ids, SUMMARISED_COLUMNS))
-    update_frame(connection, events, summary[OBJECT_COLUMNS])
+    update_frame(connection, events, summary[list(OBJECT_COLUMNS)])

@@ -18,8 +18,8 @@ from cdmcore.fleet import Policy
 from cdmcore.reading.results import Refusal
 from cdmcore.scoring.scorecard import Scorecard, ended_high, lead_hours, score
 from cdmcore.triage.replay import Replayed, Run, replay_events
-from db import tables, views
-from db.cdms import cdms_of_events
+from db import tables
+from db.cdms import MANOEUVRED_EVENT_IDS, cdms_of_events
 from db.frames import read_frame
 from db.schema import open_engine
 from services.database import has_database, open_database
@@ -101,10 +101,10 @@ def _replay(engine: Engine, settings: Settings, ensemble: Ensemble, now: datetim
 
 
 def _stored_events(connection: Connection) -> pd.DataFrame:
-    events, history = tables.events, views.alert_history
+    events = tables.events
     query = select(*events.c[*NAMING_COLUMNS, "simulated", "archived"]).where(events.c.merged_into.is_(None))
     stored = read_frame(connection, query.order_by(events.c.event_id))
-    manoeuvred = connection.scalars(select(history.c.event_id).where(history.c.manoeuvred)).all()
+    manoeuvred = connection.scalars(MANOEUVRED_EVENT_IDS).all()
     return stored.assign(manoeuvred=stored["event_id"].isin(manoeuvred))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, Select, TableClause, func, or_, select
 
+from cdmcore.columns import OBJECT_COLUMNS
 from cdmcore.errors import InputError
 from cdmcore.fleet import normal_object_id
 from cdmcore.triage.levels import LEVEL_NAMES, Level
@@ -31,7 +32,7 @@ class Filters:
     def conditions(self, view: TableClause, time: ColumnElement[Any]) -> list[ColumnElement[bool]]:
         conditions = []
         if self.satellite:
-            objects = (view.c[name] for name in ("satellite_id", "satellite_name", "other_id", "other_name"))
+            objects = (view.c[name] for name in OBJECT_COLUMNS)
             conditions.append(or_(*(func.upper(column) == normal_object_id(self.satellite) for column in objects)))
         if self.min_level:
             conditions.append(view.c.level.in_(LEVEL_NAMES[self.min_level :]))

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Engine
 
+from cdmcore.columns import OBJECT_COLUMNS
 from cdmcore.fleet import normal_object_id
 from cdmcore.triage.levels import Level
 from db import outbox
@@ -87,7 +88,7 @@ def _wants(route: Route, message: Record) -> bool:
     if message["alert_id"] is None:
         return route.health
     level = max(Level.named(message["level"]), Level.named(message["previous_level"]))
-    objects = {(message[key] or "").upper() for key in ("satellite_id", "satellite_name", "other_id", "other_name")}
+    objects = {(message[key] or "").upper() for key in OBJECT_COLUMNS}
     is_covered = not route.satellites or any(normal_object_id(name) in objects for name in route.satellites)
     return is_covered and level >= Level.named(route.min_level)
 
