@@ -16,7 +16,7 @@ from benchmarks.measuring import (
     run_process,
     time_text,
 )
-from cdmcore.reading.writing import to_kvn
+from cdmcore.formats.writing import to_kvn
 from cdmcore.simulation.events import simulate_events
 from db.views import VIEWS
 from tests.support.real_data import ESA_EXTRACT

@@ -5,17 +5,18 @@ import pandas as pd
 
 from benchmarks.inputs import ESA_EVENTS, write_wide_kelvins
 from benchmarks.measuring import Bench, Comparison, best_seconds, print_comparisons
-from cdmcore.events.features import LATEST_CDM_FEATURES, features_at_cutoff
+from cdmcore.cdm.kelvins_columns import CDM_COLUMN_OF
 from cdmcore.fleet import Policy
-from cdmcore.reading.files import read_kelvins
-from cdmcore.reading.kelvins_columns import CDM_COLUMN_OF
+from cdmcore.formats.files import read_kelvins
+from cdmcore.risk.kelvins import describe_table
+from cdmcore.triage.features import LATEST_CDM_FEATURES, features_at_cutoff
 
 LATEST_COLUMNS = [esa for esa, ours in CDM_COLUMN_OF.items() if ours in LATEST_CDM_FEATURES]
 
 
 def run(bench: Bench) -> None:
     path = write_wide_kelvins(bench.folder / "wide.csv")
-    cdms, table = read_kelvins(path)[0].cdms, pd.read_csv(path)
+    cdms, table = describe_table(read_kelvins(path)[0]), pd.read_csv(path)
     looped: list[dict[str, float]] = []
     loop_s = best_seconds(lambda: looped.extend(_features_of(table, event) for event in table["event_id"].unique()), 1)
     ours = features_at_cutoff(cdms, Policy())

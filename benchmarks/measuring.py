@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Engine
 
-from services.database import open_database
+from services.home import open_database
 from services.settings import Settings
 from tests.support.command import CDMWATCH
 from tests.support.postgres import Postgres

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.integrate import dblquad
 
 from benchmarks.measuring import Bench, Comparison, best_seconds, print_comparisons
-from cdmcore.geometry.describe import describe
-from cdmcore.geometry.probability import collision_probability
-from cdmcore.reading.files import read_file
+from cdmcore.formats.files import read_file
+from cdmcore.risk.describe import describe
+from cdmcore.risk.probability import collision_probability
 from tests.support.real_data import CDMS
 
 BATCH_COPIES = 250

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.measuring import Bench, Comparison, best_seconds, print_comparisons
-from cdmcore.reading.files import read_file
-from cdmcore.reading.results import Message
+from cdmcore.formats.files import read_file
+from cdmcore.formats.results import Message
 from tests.support.real_data import CDMS
 
 Reader = Callable[[str], object]

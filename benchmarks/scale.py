@@ -8,9 +8,9 @@ from benchmarks.inputs import write_cdm_files
 from benchmarks.loading import stored_bytes
 from benchmarks.measuring import Bench, Home, best_seconds, print_growth
 from db import tables
-from services.assess import assess
-from services.ingest import ingest_files
-from services.worklist import event_story, list_alerts, list_events
+from services.assessment.assess import assess
+from services.intake.ingest import ingest_files
+from services.views.reading import list_alerts, list_events, view_event
 
 PAST_CDMS, LIVE_CDMS, BATCH_CDMS = 95_000, 5_000, 1_000
 REPEATS, QUICK_REPEATS = 5, 100
@@ -31,7 +31,7 @@ def run(bench: Bench) -> None:
     large = _measure(home, now, first_batch=REPEATS)
     print_growth(("100,000 CDMs", "1,000,000 CDMs"), small, large)
     with home.engine().connect() as connection:
-        count = connection.scalar(select(func.count()).select_from(tables.cdms))
+        count = connection.scalar(select(func.count()).select_from(tables.intake.cdms))
     print(f"{count:,} CDMs, with their forecasts and alerts, take {stored_bytes(home) / count:,.0f} bytes each.")
 
 
@@ -43,7 +43,7 @@ def _measure(home: Home, now: datetime, first_batch: int) -> dict[str, float]:
         connection.exec_driver_sql("CHECKPOINT")
     seconds = {
         "The worklist": best_seconds(lambda: list_events(engine, settings, now), QUICK_REPEATS),
-        "One event's history": best_seconds(lambda: event_story(engine, settings, 77, now), QUICK_REPEATS),
+        "One event's history": best_seconds(lambda: view_event(engine, settings, 77, now), QUICK_REPEATS),
         "The newest 50 alerts": best_seconds(lambda: list_alerts(engine, last=50), QUICK_REPEATS),
         "An assessment with nothing due": best_seconds(lambda: assess(engine, settings, now), QUICK_REPEATS),
     }
@@ -59,12 +59,19 @@ def _measure(home: Home, now: datetime, first_batch: int) -> dict[str, float]:
 
 def _multiply_history(engine: Engine, times: int) -> None:
     """Copy the past events in SQL, whole and under new ids, which is far quicker than loading them."""
-    events, cdms = tables.events, tables.cdms
+    events, cdms = tables.assessment.events, tables.intake.cdms
     past_events = select(events.c.event_id).where(events.c.archived, events.c.event_id < ID_STEP)
     past_cdms = select(cdms.c.cdm_id).where(cdms.c.event_id.in_(past_events))
     for copy in range(1, times):
         with engine.begin() as connection:
-            for table in (events, cdms, tables.cdm_texts, tables.assessments, tables.votes, tables.alerts):
+            for table in (
+                events,
+                cdms,
+                tables.intake.cdm_texts,
+                tables.assessment.forecasts,
+                tables.assessment.votes,
+                tables.assessment.alerts,
+            ):
                 changed = {name: table.c[name] + copy * ID_STEP for name in ID_COLUMNS & set(table.c.keys())}
                 if table is events:
                     changed |= {name: table.c[name] + f"-{copy}" for name in ("event_key", "pair")}

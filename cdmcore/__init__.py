@@ -1,1 +1,1 @@
-"""The science and the rules. A CDM travels through reading, geometry, events, triage and ensemble."""
+"""The science and the rules. Nothing here knows of a database, a clock or Prefect."""

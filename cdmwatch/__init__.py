@@ -1,1 +1,1 @@
-"""The command line."""
+"""The faces of cdmwatch. They call services and lay out their views."""

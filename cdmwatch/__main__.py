@@ -1,3 +1,3 @@
-from cdmwatch.main import main
+from cdmwatch.cli.main import main
 
 main()

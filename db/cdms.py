@@ -1,31 +1,21 @@
-"""Reads stored CDMs in batches."""
+"""Stored CDMs, read and written in batches."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 import pandas as pd
 from sqlalchemy import Connection, select
 
-from cdmcore.events.features import LATEST_CDM_FEATURES
+from cdmcore.triage.features import LATEST_CDM_FEATURES
 from db.dialect import among
-from db.frames import read_frame
-from db.tables import acknowledgements, alerts, cdm_texts, cdms, events
+from db.frames import insert_frame, next_ids, read_frame, update_frame
+from db.tables.intake import cdm_texts, cdms, kelvins_columns
 
 # What the timeline, the features and the rules read.
 ASSESSED_COLUMNS = (
-    *(
-        "cdm_id",
-        "event_id",
-        "digest",
-        "series",
-        "created_at",
-        "received_at",
-        "satellite_id",
-        "other_id",
-        "listed_second",
-    ),
-    *("pc_reported", "needs_review", "other_type", *LATEST_CDM_FEATURES),
+    *("cdm_id", "event_id", "digest", "series", "created_at", "received_at", "satellite_id", "other_id"),
+    *("listed_second", "pc_reported", "needs_review", "other_type", *LATEST_CDM_FEATURES),
 )
-MANOEUVRED_EVENT_IDS = select(alerts.c.event_id).join(acknowledgements).where(acknowledgements.c.manoeuvred)
 
 
 def cdms_of_events(
@@ -40,11 +30,21 @@ def texts_of_events(connection: Connection, event_ids: Iterable[int]) -> pd.Data
     return read_frame(connection, query)
 
 
-def finished_event_ids(connection: Connection, simulated: bool) -> list[int]:
-    """List the events that ran their course, which one with a manoeuvre did not."""
-    query = select(events.c.event_id).where(
-        events.c.closed_at.is_not(None) | events.c.archived,
-        events.c.simulated == simulated,
-        events.c.event_id.not_in(MANOEUVRED_EVENT_IDS),
-    )
-    return sorted(connection.scalars(query))
+def insert_cdms(connection: Connection, rows: pd.DataFrame, now: datetime) -> pd.DataFrame:
+    """Store the rows and give them with their new ids. The caller holds `LOAD_LOCK`."""
+    rows = rows.assign(cdm_id=next_ids(connection, cdms.c.cdm_id, len(rows)), received_at=now)
+    insert_frame(connection, cdms, rows)
+    return rows
+
+
+def update_cdms(connection: Connection, by_cdm_id: pd.DataFrame) -> None:
+    update_frame(connection, cdms, by_cdm_id)
+
+
+def insert_texts(connection: Connection, texts: pd.DataFrame) -> None:
+    insert_frame(connection, cdm_texts, texts)
+
+
+def insert_kelvins_columns(connection: Connection, rows: pd.DataFrame) -> None:
+    """Store ESA's further columns, for the rows that have any beside their `cdm_id`."""
+    insert_frame(connection, kelvins_columns, rows.filter(kelvins_columns.c.keys()).dropna(thresh=2))

@@ -125,6 +125,12 @@ def upsert(connection: Connection, table: Table) -> Any:
     return (postgresql.insert if is_postgresql(connection) else sqlite.insert)(table)
 
 
+def put(connection: Connection, table: Table, **values: Any) -> None:
+    """Insert a row, or write these values to the row that has its primary key."""
+    statement = upsert(connection, table).values(values)
+    connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values))
+
+
 def bulk_insert(connection: Connection, table_name: str, rows: "pa.Table") -> None:
     """Insert rows whose Arrow types are exactly those of the table's columns."""
     names = ", ".join(f'"{name}"' for name in rows.column_names)

@@ -7,7 +7,7 @@ import pyarrow as pa
 from sqlalchemy import BigInteger, Boolean, ColumnElement, Connection, Double, Integer, Select, Table, func, select
 
 from db.dialect import bulk_insert, bulk_update
-from db.tables import UtcTime
+from db.tables.base import UtcTime
 
 ROWS_PER_FETCH = 20_000  # as Python objects, rows take several times the memory of columns
 ARROW_TYPES: dict[type, pa.DataType] = {

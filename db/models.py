@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping, select
 
 from db.dialect import upsert
-from db.tables import models, promotions
+from db.tables.learning import models, promotions
 
 MODELS_LOCK = "models"
 ROLLBACK = "rollback"
@@ -30,15 +30,15 @@ def live_version(connection: Connection) -> str | None:
     return connection.scalar(select(promotions.c.version).order_by(promotions.c.promotion_id.desc()).limit(1))
 
 
-def line_of_succession(connection: Connection) -> list[str | None]:
+def rollback_chain(connection: Connection) -> list[str | None]:
     """Give the versions that rollbacks would pass through, from the shipped model to the live one."""
-    line: list[str | None] = [None]
+    chain: list[str | None] = [None]
     for promotion in connection.execute(select(promotions).order_by(promotions.c.promotion_id)):
         if promotion.reason == ROLLBACK:
-            line.pop()
+            chain.pop()
         else:
-            line.append(promotion.version)
-    return line
+            chain.append(promotion.version)
+    return chain
 
 
 def make_live(connection: Connection, version: str | None, reason: str, now: datetime) -> None:

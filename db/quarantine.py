@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Row, func, select, update
 
 from db.dialect import among, upsert
-from db.tables import quarantine
+from db.tables.intake import quarantine
 
 IS_OPEN = quarantine.c.resolved_at.is_(None)
 
@@ -28,14 +28,25 @@ def open_entries(connection: Connection) -> Sequence[Row[Any]]:
     return connection.execute(select(quarantine).where(IS_OPEN).order_by(quarantine.c.quarantine_id)).all()
 
 
-def resolve(connection: Connection, column: ColumnElement[Any], values: Iterable[Any], now: datetime) -> int:
-    """Close the open entries that have one of the values in the column. Their rows stay."""
-    statement = update(quarantine).where(IS_OPEN, among(connection, column, values)).values(resolved_at=now)
-    return connection.execute(statement).rowcount
+def count_open(connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(IS_OPEN)).scalar_one()
+
+
+def resolve_entries(connection: Connection, entry_ids: Iterable[int], now: datetime) -> int:
+    return _resolve(connection, among(connection, quarantine.c.quarantine_id, entry_ids), now)
+
+
+def resolve_paths(connection: Connection, paths: Iterable[str], now: datetime) -> int:
+    return _resolve(connection, among(connection, quarantine.c.path, paths), now)
 
 
 def follow_move(connection: Connection, old_path: str, new_path: str) -> None:
     connection.execute(update(quarantine).where(IS_OPEN, quarantine.c.path == old_path).values(path=new_path))
+
+
+def _resolve(connection: Connection, which: ColumnElement[bool], now: datetime) -> int:
+    """Close open entries, and count them. Their rows stay."""
+    return connection.execute(update(quarantine).where(IS_OPEN, which).values(resolved_at=now)).rowcount
 
 
 def _fingerprint(entry: dict[str, Any]) -> str:

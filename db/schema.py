@@ -7,6 +7,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from cdmcore.errors import InputError
 from db.dialect import allow_reads_while_writing, connect, exclusively, writing
+from db.view_queries import put_views
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 
@@ -57,3 +58,4 @@ def _migrate(engine: Engine) -> None:
         with writing(engine) as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
+            put_views(connection)

@@ -1,46 +1,121 @@
-"""The documented SQL views, which migrations create and the commands read."""
+"""The documented SQL views, each as the dataclass of its rows. docs/sql.md says what the columns mean."""
 
-from sqlalchemy import BigInteger, Boolean, Double, Integer, TableClause, Text, column, table
+from dataclasses import dataclass
+from datetime import datetime
 
-from db.tables import UtcTime, cdms
-
-_TYPES = {
-    **{stored.name: stored.type for stored in cdms.c},
-    **dict.fromkeys(("alert_id", "urgency"), BigInteger()),
-    "cdm_count": Integer(),
-    **dict.fromkeys(("pc", "previous_risk", "probability", "predicted_risk", "cutoff_risk", "final_risk"), Double()),
-    **dict.fromkeys(("acknowledged", "archived", "manoeuvred", "ended_high"), Boolean()),
-    **dict.fromkeys(("newest_cdm_at", "closed_at", "raised_at", "acknowledged_at", "sent_at", "made_at"), UtcTime()),
-}
-_EVENT = "event_id source_event_id satellite_id satellite_name other_id other_name tca simulated"
-_SUMMARY = (
-    f"{_EVENT} level urgency cutoff_level probability cdm_count pc risk previous_risk miss_distance_m flags"
-    " newest_cdm_at alert_id acknowledged source archived closed_at"
-)
+from db.rows import view_of
 
 
-def _view(name: str, column_names: str) -> TableClause:
-    return table(name, *(column(field, _TYPES.get(field, Text())) for field in column_names.split()))
+@dataclass
+class Conjunction:
+    """Which event a row is about."""
+
+    event_id: int
+    source_event_id: str | None
+    satellite_id: str | None
+    satellite_name: str | None
+    other_id: str | None
+    other_name: str | None
+    tca: datetime | None
+    simulated: bool
 
 
-event_summary = _view("event_summary", _SUMMARY)
-worklist = _view("worklist", _SUMMARY)
-alert_history = _view(
-    "alert_history",
-    f"alert_id {_EVENT} raised_at level previous_level reason risk previous_risk miss_distance_m flags probability"
-    " acknowledged_by acknowledged_at note manoeuvred sent_at",
-)
-event_timeline = _view(
-    "event_timeline",
-    "event_id cdm_id message_id originator series created_at received_at tca time_to_tca_days pc pc_reported"
-    " pc_computed risk max_risk_estimate hbr_m hbr_source miss_distance_m miss_r_m miss_t_m miss_n_m miss_sigma_r_m"
-    " miss_sigma_t_m miss_sigma_n_m plane_miss_major_m plane_miss_minor_m plane_sigma_major_m plane_sigma_minor_m"
-    " relative_speed_m_s mahalanobis_distance flags",
-)
-forecast_outcome = _view(
-    "forecast_outcome",
-    f"{_EVENT} made_at cutoff_level stage_one_level cutoff_risk probability predicted_risk model_version final_risk"
-    " ended_high manoeuvred",
-)
+@dataclass
+class EventSummary(Conjunction):
+    level: str | None
+    urgency: int
+    cutoff_level: str | None
+    probability: float | None
+    cdm_count: int
+    pc: float | None
+    risk: float | None
+    previous_risk: float | None
+    miss_distance_m: float | None
+    flags: str | None
+    newest_cdm_at: datetime | None
+    alert_id: int | None
+    acknowledged: bool
+    source: str | None
+    archived: bool
+    closed_at: datetime | None
+    lead_cdm_id: int | None
+
+
+@dataclass
+class _Numbered:
+    alert_id: int
+
+
+@dataclass
+class AlertRow(Conjunction, _Numbered):
+    raised_at: datetime
+    level: str
+    previous_level: str
+    reason: str
+    risk: float | None
+    previous_risk: float | None
+    miss_distance_m: float | None
+    flags: str | None
+    probability: float | None
+    acknowledged_by: str | None
+    acknowledged_at: datetime | None
+    note: str | None
+    manoeuvred: bool
+    sent_at: datetime | None
+
+
+@dataclass
+class CdmRow:
+    event_id: int
+    cdm_id: int
+    message_id: str | None
+    originator: str | None
+    series: str
+    created_at: datetime | None
+    received_at: datetime
+    tca: datetime | None
+    time_to_tca_days: float
+    pc: float | None
+    pc_reported: float | None
+    pc_computed: float | None
+    risk: float | None
+    max_risk_estimate: float | None
+    hbr_m: float | None
+    hbr_source: str | None
+    miss_distance_m: float | None
+    miss_r_m: float | None
+    miss_t_m: float | None
+    miss_n_m: float | None
+    miss_sigma_r_m: float | None
+    miss_sigma_t_m: float | None
+    miss_sigma_n_m: float | None
+    plane_miss_major_m: float | None
+    plane_miss_minor_m: float | None
+    plane_sigma_major_m: float | None
+    plane_sigma_minor_m: float | None
+    relative_speed_m_s: float | None
+    mahalanobis_distance: float | None
+    flags: str | None
+
+
+@dataclass
+class ForecastOutcome(Conjunction):
+    made_at: datetime
+    cutoff_level: str
+    stage_one_level: str
+    cutoff_risk: float | None
+    probability: float | None
+    predicted_risk: float | None
+    model_version: str | None
+    final_risk: float | None
+    ended_high: bool | None
+    manoeuvred: bool
+
+
+event_summary = view_of("event_summary", EventSummary)
+worklist = view_of("worklist", EventSummary)
+alert_history = view_of("alert_history", AlertRow)
+event_timeline = view_of("event_timeline", CdmRow)
+forecast_outcome = view_of("forecast_outcome", ForecastOutcome)
 
 VIEWS = (event_summary, worklist, alert_history, event_timeline, forecast_outcome)

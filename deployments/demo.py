@@ -14,7 +14,7 @@ from deployments.server import LOOPBACK, own_server, wait_for_api
 from services.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from cdmcore.reading.cdm import Cdm
+    from cdmcore.cdm.record import Cdm
 
 
 def run_demo(announce: Callable[[str], None]) -> Settings:
@@ -28,8 +28,8 @@ def run_demo(announce: Callable[[str], None]) -> Settings:
         # Imported only now, so that the server starts meanwhile and Prefect finds its settings.
         from prefect.events.worker import EventsWorker
 
+        from deployments.demo_events import demo_cdms, in_two_waves
         from flows.ingest import ingest_flow
-        from services.demo import demo_cdms, in_two_waves
 
         by_cutoff, since = in_two_waves(demo_cdms(datetime.now(UTC)))
         for cdms, name in ((by_cutoff, "up to the cutoff"), (since, "since the cutoff")):
@@ -59,8 +59,8 @@ def _scratch_home() -> Settings:
 
 def _drop_in_inbox(settings: Settings, name: str, cdms: Sequence["Cdm"]) -> float:
     """Write the CDMs as one file, and give the time from which the inbox will take it."""
-    from cdmcore.reading.writing import to_kvn
-    from services.inbox import SETTLED_AFTER_S
+    from cdmcore.formats.writing import to_kvn
+    from services.intake.inbox import SETTLED_AFTER_S
 
     settings.inbox.mkdir(exist_ok=True)
     (settings.inbox / f"simulated {name}.kvn".replace(" ", "-")).write_text("".join(map(to_kvn, cdms)), "utf-8")

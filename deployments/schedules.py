@@ -17,8 +17,8 @@ from flows.ingest import ingest_flow
 from flows.notify import notify_flow
 from flows.retrain import retrain_flow
 from flows.spacetrack import spacetrack_flow
+from services.intake.spacetrack import POLL_EVERY
 from services.settings import Settings
-from services.spacetrack import POLL_EVERY
 
 WORK_POOL = "cdmwatch"
 

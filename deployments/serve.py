@@ -12,10 +12,10 @@ from datetime import UTC, datetime, timedelta
 from deployments.child import Child
 from deployments.environment import configure_prefect
 from deployments.server import LOOPBACK, own_server, wait_for_api
-from services.database import open_database
+from services.health.watchdog import Watchdog
+from services.home import open_home
 from services.jobs import expect_jobs
 from services.settings import Settings
-from services.watchdog import Watchdog
 
 logger = logging.getLogger(__name__)
 
@@ -34,9 +34,7 @@ def serve(settings: Settings, host: str, port: int, with_worker: bool, announce:
     with ExitStack() as running:
         if with_worker:
             settings.inbox.mkdir(exist_ok=True)
-            engine = open_database(settings)
-            expect_jobs(engine, list(settings.schedules.intervals), datetime.now(UTC))
-            engine.dispose()
+            expect_jobs(open_home(settings).engine, list(settings.schedules.intervals), datetime.now(UTC))
         server = running.enter_context(own_server(settings, host, port)) if has_own_server else None
         if not wait_for_api(stopping, server):
             return
@@ -76,7 +74,7 @@ def _start_worker(settings: Settings, stopping: threading.Event, alone: bool) ->
         drop_missed_runs(frequent, now - MISSED_AFTER)
         close_abandoned_runs(deployments, now - ABANDONED_AFTER)
 
-    for upkeep in (tidy_runs, Watchdog(settings).look):
+    for upkeep in (tidy_runs, Watchdog(settings).check):
         threading.Thread(target=_repeat, args=(upkeep, stopping), daemon=True).start()
     return Child("worker", WORK_POOL)
 

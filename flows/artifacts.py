@@ -7,8 +7,8 @@ from datetime import datetime
 from prefect.artifacts import create_markdown_artifact
 
 from services import phrases
-from services.ingest import Load
-from services.phrases import Record
+from services.intake.ingest import Load
+from services.views.events import ListedEvent
 
 MOST_ROWS = 200
 
@@ -22,19 +22,19 @@ def publish_retraining(outcome: str, facts: Mapping[str, str]) -> None:
     _publish("retraining", outcome, ("Fact", "Candidate"), [tuple(map(_as_text, fact)) for fact in facts.items()])
 
 
-def publish_worklist(events: Sequence[Record], now: datetime) -> None:
+def publish_worklist(events: Sequence[ListedEvent], now: datetime) -> None:
     header = ("Event", "Level", "Objects", "TCA UTC", "Left", "Pc", "Miss", "Age", "Remarks")
     rows = [
         (
-            event["event_id"],
-            event["level"] or "not assessed",
+            event.event_id,
+            event.level or "not assessed",
             _as_text(phrases.pair_text(event)),
-            _unbroken(f"{event['tca']:%m-%d}") + f" {event['tca']:%H:%M}",
-            _unbroken(phrases.time_left_text(event["tca"], now)),
+            _unbroken(f"{event.tca:%m-%d}") + f" {event.tca:%H:%M}",
+            _unbroken(phrases.time_left_text(event.tca, now)),
             _unbroken(phrases.pc_with_arrow(event)),
-            _unbroken(phrases.distance_text(event["miss_distance_m"])),
-            _unbroken(phrases.duration_text(now - event["newest_cdm_at"])),
-            ", ".join(phrases.remarks(event)).replace("_", " "),
+            _unbroken(phrases.distance_text(event.miss_distance_m)),
+            "" if event.data_age is None else _unbroken(phrases.duration_text(event.data_age)),
+            ", ".join(event.remarks),
         )
         for event in events
     ]

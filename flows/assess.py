@@ -8,19 +8,19 @@ from flows.artifacts import publish_worklist
 from flows.logs import run_name, tell
 from flows.notify import notify_flow
 from flows.sources import fetch_cdms, load_inbox
-from services.assess import Assessed, assess
+from services.assessment.assess import Assessed, assess
+from services.home import open_home
+from services.intake.spacetrack import is_behind
 from services.jobs import job
-from services.reports.current import refresh_briefing
-from services.settings import load_settings
-from services.spacetrack import is_behind
-from services.worklist import list_events
+from services.pages.current import refresh_briefing
+from services.views.reading import list_events
 
 
 @flow(name="assess", flow_run_name=run_name)
 def assess_flow(inbox_is_loaded: bool = False) -> None:
     """Forecast the events that have reached their cutoff, and triage new CDMs."""
     # A forecast is stored for good, so after downtime the backlog comes first. A source that fails stops nothing.
-    if is_behind(load_settings(), datetime.now(UTC)):
+    if is_behind(*open_home(), datetime.now(UTC)):
         fetch_cdms(return_state=True)
     if not inbox_is_loaded and load_inbox(return_state=True).result(raise_on_failure=False) is None:
         return  # another run is loading it, and assesses next

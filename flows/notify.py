@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from prefect import flow, get_run_logger, task
 
 from flows.logs import run_name, tell
+from services.alerting.deliver import remember_routes
+from services.health.notify import notify
 from services.jobs import job
-from services.notifications.deliver import remember_routes
-from services.notify import notify
 
 
 @flow(name="notify", flow_run_name=run_name)

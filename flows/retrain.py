@@ -9,7 +9,7 @@ from prefect import flow, task
 from flows.artifacts import publish_retraining
 from flows.logs import run_name, tell
 from services.jobs import job
-from services.retrain import Retraining, retrain_if_due
+from services.learning.retrain import Retraining, retrain_if_due
 
 NICENESS = 10
 

@@ -7,10 +7,10 @@ from prefect import task
 
 from flows.artifacts import publish_load
 from flows.logs import tell
-from services.inbox import ingest_inbox
-from services.ingest import Load
+from services.intake.inbox import ingest_inbox
+from services.intake.ingest import Load
+from services.intake.spacetrack import Poll, SpaceTrackError, poll
 from services.jobs import job
-from services.spacetrack import Poll, SpaceTrackError, poll
 
 
 @task(name="Load the inbox")

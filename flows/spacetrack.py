@@ -5,7 +5,7 @@ from prefect import flow
 from flows.assess import assess_flow
 from flows.logs import run_name
 from flows.sources import fetch_cdms
-from services.spacetrack import SpaceTrackError
+from services.intake.spacetrack import SpaceTrackError
 
 
 @flow(name="spacetrack", flow_run_name=run_name)

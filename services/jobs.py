@@ -7,47 +7,41 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
+from db.jobs import Run, last_runs, record_run
 from db.state import read_state, write_state
-from services.database import open_database
-from services.settings import Settings, load_settings
+from services.home import Home, open_home
 
-JOB = "job "
 FIRST_SERVED = "first served"
 LONGEST_CAUSE = 300
 
 
 @contextmanager
-def job(name: str) -> Iterator[tuple[Engine, Settings]]:
-    """Open the settings and the database for one run of a job, and note how the run ends."""
-    settings = load_settings()
-    engine = open_database(settings)
+def job(name: str) -> Iterator[Home]:
+    """Open the home for one run of a job, and record how the run ends."""
+    home = open_home()
     try:
-        yield engine, settings
+        yield home
     except Exception as error:
         with suppress(SQLAlchemyError):  # the database may be what failed
-            _note(engine, name, f"{type(error).__name__}: {error}"[:LONGEST_CAUSE])
+            _record(home.engine, name, f"{type(error).__name__}: {error}"[:LONGEST_CAUSE])
         raise
-    else:
-        _note(engine, name, None)
-    finally:
-        engine.dispose()
+    _record(home.engine, name, None)
 
 
 def last_ended_at(connection: Connection, name: str) -> datetime | None:
-    run = read_state(connection, JOB + name)
-    return datetime.fromisoformat(run["ended_at"]) if run else None
+    run = last_runs(connection).get(name)
+    return run.ended_at if run else None
 
 
 def expect_jobs(engine: Engine, names: list[str], now: datetime) -> None:
     """Start the clock on jobs that have never run, so that one that never does is noticed too."""
     with engine.begin() as connection:
-        for name in names:
-            if read_state(connection, JOB + name) is None:
-                write_state(connection, JOB + name, {"ended_at": now.isoformat(), "failure": None})
+        for name in sorted(set(names) - last_runs(connection).keys()):
+            record_run(connection, Run(name, now, None))
         if read_state(connection, FIRST_SERVED) is None:
             write_state(connection, FIRST_SERVED, now.isoformat())
 
 
-def _note(engine: Engine, name: str, failure: str | None) -> None:
+def _record(engine: Engine, name: str, failure: str | None) -> None:
     with engine.begin() as connection:
-        write_state(connection, JOB + name, {"ended_at": datetime.now(UTC).isoformat(), "failure": failure})
+        record_run(connection, Run(name, datetime.now(UTC), failure))

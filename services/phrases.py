@@ -1,15 +1,16 @@
 """How figures and names are worded, alike in the terminal, notifications, artifacts and the briefing."""
 
-from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TYPE_CHECKING
 
-from cdmcore.columns import RISK_FLOOR
+from cdmcore.cdm.columns import RISK_FLOOR
+from cdmcore.cdm.flags import FLAG_MEANINGS
+
+if TYPE_CHECKING:
+    from db.views import AlertRow, Conjunction, EventSummary
 
 STEADY_WITHIN = 0.1  # in log10 Pc, about 25%
-TREND_ARROWS = {"rising": "↑", "falling": "↓", "steady": "→", "": ""}
-
-Record = Mapping[Any, Any]
+TREND_ARROWS = {"rising": "↑", "falling": "↓", "steady": "→", None: ""}
 
 
 def one_line(text: object) -> str:
@@ -31,16 +32,15 @@ def chance_text(probability: float) -> str:
     return "under 0.1%" if probability < 0.001 else f"{probability:.1%}"
 
 
-def trend(record: Record) -> str:
-    """Say how the risk moved with the last update, or nothing if there was none before it."""
-    if record["risk"] is None or record["previous_risk"] is None:
-        return ""
-    change = record["risk"] - record["previous_risk"]
-    return "steady" if abs(change) < STEADY_WITHIN else "rising" if change > 0 else "falling"
+def trend(risk: float | None, previous_risk: float | None) -> str | None:
+    """Say how the risk moved with the last update, if there was one before it."""
+    if risk is None or previous_risk is None:
+        return None
+    return "steady" if abs(risk - previous_risk) < STEADY_WITHIN else "rising" if risk > previous_risk else "falling"
 
 
-def pc_with_arrow(record: Record) -> str:
-    return f"{pc_text(record['risk'])} {TREND_ARROWS[trend(record)]}".rstrip()
+def pc_with_arrow(row: "EventSummary | AlertRow") -> str:
+    return f"{pc_text(row.risk)} {TREND_ARROWS[trend(row.risk, row.previous_risk)]}".rstrip()
 
 
 def distance_text(distance_m: float | None) -> str:
@@ -64,30 +64,20 @@ def time_text(time: datetime | None) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC" if time else "unknown"
 
 
-def object_text(record: Record, role: str, with_id: bool = False) -> str:
-    """Name the record's `satellite` or `other` object."""
-    name, object_id = record[f"{role}_name"], record[f"{role}_id"]
+def object_text(name: str | None, object_id: str | None, with_id: bool = False) -> str:
     return one_line(f"{name} ({object_id})" if with_id and name and name != object_id else name or object_id or "")
 
 
-def pair_text(record: Record, with_ids: bool = False) -> str:
-    if record["satellite_id"] is None:
-        return one_line(f"Kelvins event {record['source_event_id']}")
-    return f"{object_text(record, 'satellite', with_ids)} vs {object_text(record, 'other', with_ids)}"
+def pair_text(row: "Conjunction", with_ids: bool = False) -> str:
+    if row.satellite_id is None:
+        return one_line(f"Kelvins event {row.source_event_id}")
+    ours = object_text(row.satellite_name, row.satellite_id, with_ids)
+    return f"{ours} vs {object_text(row.other_name, row.other_id, with_ids)}"
 
 
-def why_no_forecast(story: Record) -> str:
-    cutoff_days = story["policy"]["cutoff_days"]
-    if all(cdm["time_to_tca_days"] < cutoff_days for cdm in story["cdms"]):
-        return f"None: the event was first seen less than {cutoff_days:g} days before TCA."
-    return f"None yet: it is made {cutoff_days:g} days before TCA, from the CDMs created by then."
+def flag_words(flags: str | None) -> list[str]:
+    return flags.replace("_", " ").split(",") if flags else []
 
 
-def flag_names(record: Record) -> list[str]:
-    return record["flags"].split(",") if record["flags"] else []
-
-
-def remarks(event: Record) -> list[str]:
-    """List, in a word each, what bears on how far to trust an event's row."""
-    marks = [mark for mark in ("simulated", "stale", "acknowledged") if event[mark]]
-    return marks + flag_names(event)
+def flag_sentences(flags: str | None) -> list[str]:
+    return [FLAG_MEANINGS.get(flag, flag) for flag in flags.split(",")] if flags else []

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 import flows  # noqa: F401 (turns Prefect's telemetry off before any test imports it)
-from services.database import open_database
+from services.home import open_database
 from services.settings import load_settings
 from tests.support.mocks import Mailbox, Webhook
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from cdmwatch.main import app
+from cdmwatch.cli.main import app
 from services.settings import load_settings
 from tests.support.cdms import CRITICAL, kvn, write
 from tests.support.command import cdmwatch, cdmwatch_json

@@ -8,11 +8,11 @@ import hashlib
 import numpy as np
 import pandas as pd
 
-from cdmcore.columns import RISK_FLOOR
+from cdmcore.cdm.columns import RISK_FLOOR
 from cdmcore.ensemble.recipe import Recipe
 from cdmcore.errors import InputError
-from cdmcore.events.features import FEATURES, features_at_cutoff, labelled_events
 from cdmcore.fleet import Policy
+from cdmcore.triage.features import FEATURES, features_at_cutoff, labelled_events
 
 SHIFTS_IN_DEVIATIONS = np.arange(-1.5, 2.6, 0.25)  # more above zero, where more events become anomalies
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from cdmcore.events.features import HISTORY_FEATURES
 from cdmcore.fleet import Policy
+from cdmcore.triage.features import HISTORY_FEATURES
 
 # The twelve published features and the latest risk. The LSTM reads them in this order, the most telling last.
 NETWORK_INPUTS = (

@@ -17,7 +17,7 @@ from scipy.special import expit
 from cdmcore.ensemble.examples import encounter_keys
 from cdmcore.ensemble.inputs import Scaler
 from cdmcore.ensemble.member import Array, Member, Rarity, similarity
-from cdmcore.ensemble.outlook import Outlook
+from cdmcore.ensemble.regressions import Regressions
 from cdmcore.errors import InputError
 from cdmcore.fleet import Policy
 
@@ -81,7 +81,7 @@ class Parts(BaseModel):
     rarities: list[Rarity]
     calibration: Calibration
     threshold: float
-    outlook: Outlook
+    outlook: Regressions
     past_events: list[PastEvent]
     past_inputs: Array
     trained_on: list[int]  # encounter keys

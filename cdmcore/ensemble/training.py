@@ -21,12 +21,12 @@ from cdmcore.ensemble.examples import (
 )
 from cdmcore.ensemble.inputs import Scaler, supported_inputs
 from cdmcore.ensemble.member import Member, Rarity
+from cdmcore.ensemble.metrics import top_share
 from cdmcore.ensemble.model import Calibration, Card, Ensemble, Parts, PastEvent, majority_score
 from cdmcore.ensemble.network import Examples, train_epochs
-from cdmcore.ensemble.outlook import Outlook
 from cdmcore.ensemble.recipe import Recipe
+from cdmcore.ensemble.regressions import Regressions
 from cdmcore.fleet import Policy
-from cdmcore.scoring.metrics import top_share
 
 FOLDS = 3
 REFERENCES_PER_CLASS = 96
@@ -84,7 +84,7 @@ def train_ensemble(
     by_fold = rarity.reshape(len(low), FOLDS, -1)
     out_of_fold = majority_score(by_fold[np.arange(len(low)), low["fold"]])[has_label]
     calibration = _calibrate(out_of_fold, rose[has_label])
-    outlook = Outlook.fit(events, policy)
+    outlook = Regressions.fit(events, policy)
     probability = calibration(majority_score(rarity)) * outlook.chance_of_another_cdm(low, policy)
     past = _past_events(low[has_label], policy, rng)
     card = Card(

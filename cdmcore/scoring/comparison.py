@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from cdmcore.ensemble.examples import encounter_keys
+from cdmcore.ensemble.metrics import Scorer
 from cdmcore.fleet import Policy
-from cdmcore.scoring.metrics import Scorer
 
 RESAMPLES = 1000
 INTERVAL = (0.025, 0.975)

@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.metrics import f1_score, roc_auc_score
 
+from cdmcore.ensemble.metrics import top_share
 from cdmcore.ensemble.network import Examples
 from cdmcore.ensemble.training import Epoch
-from cdmcore.scoring.metrics import top_share
 
 VALIDATION_PAIRS = 10_000  # as published
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from statistics import median
 
 from cdmcore.fleet import Policy
+from cdmcore.scoring.replay import Run
 from cdmcore.triage.levels import Level
-from cdmcore.triage.replay import Run
 from cdmcore.triage.rules import Reading
 
 WARNING = Level.WATCH  # a review only asks for a look at the data, so it neither catches an event nor cries wolf

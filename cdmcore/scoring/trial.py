@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from cdmcore.ensemble.examples import in_content_order, is_anomaly, labelled, stratified_folds
+from cdmcore.ensemble.metrics import Scorer
 from cdmcore.ensemble.model import Ensemble
 from cdmcore.fleet import Policy
-from cdmcore.scoring.metrics import Scorer
 from cdmcore.scoring.systems import ensemble_forecasts, latest_risk
 
 MIN_NEW_ANOMALIES = 6  # half of them go to the trial

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from cdmcore.cdm.record import Cdm, CdmObject
 from cdmcore.errors import InputError
-from cdmcore.geometry.encounter import find_encounter, full_covariances
-from cdmcore.geometry.probability import collision_probability
-from cdmcore.reading.cdm import Cdm, CdmObject
+from cdmcore.risk.encounter import find_encounter, full_covariances
+from cdmcore.risk.probability import collision_probability
 from cdmcore.simulation.fleet import SimulatedSatellite, simulated_fleet
 from cdmcore.simulation.tracking import Fate, simulate_track
 

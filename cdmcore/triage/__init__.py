@@ -1,1 +1,1 @@
-"""Stage one, and the rules that turn levels into alerts."""
+"""Groups CDMs into events and series, gives them their levels, and says when to alert."""

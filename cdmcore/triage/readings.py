@@ -5,10 +5,10 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from cdmcore.events.timeline import build_timeline
 from cdmcore.fleet import Policy
 from cdmcore.triage.levels import Level
 from cdmcore.triage.rules import Reading
+from cdmcore.triage.timeline import build_timeline
 
 
 def readings_by_event(cdms: pd.DataFrame, policy: Policy) -> dict[Hashable, list[Reading]]:

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from cdmcore.errors import InputError
-from cdmwatch.main import app
+from cdmwatch.cli.main import app
 from tests.support.kelvins import made_up_table, quick_ensemble, train_quickly, write_table
 
 

@@ -11,7 +11,7 @@ from db.dialect import exclusively
 from db.schema import open_engine
 from db.tables import metadata
 from db.views import VIEWS
-from services.database import open_database
+from services.home import open_database
 from tests.support.cdms import HIGH, kvn
 from tests.support.command import CDMWATCH
 

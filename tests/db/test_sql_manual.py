@@ -8,7 +8,7 @@ from sqlalchemy.exc import ProgrammingError
 
 from db import tables
 from db.views import VIEWS
-from services.acknowledge import acknowledge
+from services.decisions.acknowledge import acknowledge
 from tests.support.cdms import CRITICAL, HIGH, LOW, before, kvn
 from tests.support.command import cdmwatch
 from tests.support.real_data import REPOSITORY

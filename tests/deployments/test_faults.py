@@ -15,9 +15,9 @@ import httpx
 import psutil
 import pytest
 
-from services.assess import assess
-from services.database import open_database
-from services.ingest import ingest_files
+from services.assessment.assess import assess
+from services.home import open_database
+from services.intake.ingest import ingest_files
 from services.settings import Settings
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
 from tests.support.command import wait_until

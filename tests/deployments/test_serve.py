@@ -18,7 +18,7 @@ from tests.support.real_data import CDMS, ESA_EXTRACT, needs_real_data
 from tests.support.serving import Serve, ask_prefect, still_running
 
 SERVE_IN_LITTLE_MEMORY = (
-    "import deployments.serve, cdmwatch.main; deployments.serve.RENEW_OVER_MB = 100; cdmwatch.main.main()"
+    "import deployments.serve, cdmwatch.cli.main; deployments.serve.RENEW_OVER_MB = 100; cdmwatch.cli.main.main()"
 )
 
 

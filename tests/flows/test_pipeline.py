@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("prefect_server")
 
 
 def test_one_ingest_run_takes_a_new_cdm_through_to_its_notification(desk, webhook, monkeypatch):
-    monkeypatch.setattr("services.inbox.SETTLED_AFTER_S", 0)
+    monkeypatch.setattr("services.intake.inbox.SETTLED_AFTER_S", 0)
     desk.configure(f"notify = '{webhook.url}'")
     write(desk.settings.inbox, kvn(5, CRITICAL, datetime.now(UTC) + timedelta(days=5), second="4242"))
     ingest_flow()
@@ -27,7 +27,7 @@ def test_one_ingest_run_takes_a_new_cdm_through_to_its_notification(desk, webhoo
 
 
 def test_after_downtime_the_inboxs_backlog_is_loaded_before_any_forecast(desk, monkeypatch):
-    monkeypatch.setattr("services.inbox.SETTLED_AFTER_S", 0)
+    monkeypatch.setattr("services.intake.inbox.SETTLED_AFTER_S", 0)
     desk.now = datetime.now(UTC) - timedelta(days=3)
     tca = desk.now + timedelta(days=4)
     desk.take(kvn(4, LOW, tca))

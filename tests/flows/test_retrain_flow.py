@@ -5,9 +5,9 @@ import pytest
 from prefect.artifacts import Artifact
 
 from flows.retrain import retrain_flow
-from services.assess import assess
-from services.ingest import ingest_files
-from services.models import list_models
+from services.assessment.assess import assess
+from services.intake.ingest import ingest_files
+from services.learning.models import list_models
 from tests.support.kelvins import made_up_table, train_quickly, write_table
 
 pytestmark = [pytest.mark.usefixtures("prefect_server"), pytest.mark.parametrize("database", ["sqlite"], indirect=True)]

@@ -4,11 +4,10 @@ import pytest
 from sqlalchemy import select
 
 from db import tables
-from db.state import read_state
+from db.jobs import last_runs
 from flows.assess import assess_flow
 from flows.spacetrack import spacetrack_flow
-from services.jobs import JOB
-from services.spacetrack import SpaceTrackError
+from services.intake.spacetrack import SpaceTrackError
 from tests.support.records import sample, to_flat
 from tests.support.spacetrack import IDENTITY, PASSWORD, running_site
 
@@ -31,7 +30,7 @@ def test_a_critical_cdm_on_the_site_is_notified_in_the_same_run(flow, engine, si
 
     flow()
 
-    sent = select(tables.alerts.c.level).join(tables.outbox).join(tables.deliveries)
+    sent = select(tables.assessment.alerts.c.level).join(tables.alerting.outbox).join(tables.alerting.deliveries)
     with engine.connect() as connection:
         assert connection.scalars(sent).all() == ["critical"]
 
@@ -41,4 +40,4 @@ def test_a_refused_login_fails_the_run_and_its_health_check(engine, site, monkey
     with pytest.raises(SpaceTrackError, match="refused the login"):
         spacetrack_flow()
     with engine.connect() as connection:
-        assert "refused the login" in read_state(connection, JOB + "spacetrack")["failure"]
+        assert "refused the login" in last_runs(connection)["spacetrack"].failure

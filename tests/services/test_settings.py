@@ -26,7 +26,7 @@ def test_a_variable_with_one_underscore_too_few_is_refused(home, monkeypatch):
 
 
 def test_every_line_of_the_template_works_and_shows_the_true_defaults(home):
-    template = files("services").joinpath("settings_template.toml").read_text()
+    template = files("services.settings").joinpath("template.toml").read_text()
     defaults = load_settings()
     assert settings_from(home, template) == defaults
     uncommented = settings_from(home, re.sub(r"(?m)^# ", "", template))

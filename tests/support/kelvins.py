@@ -10,8 +10,8 @@ import pandas as pd
 from cdmcore.ensemble.examples import is_low, labelled
 from cdmcore.ensemble.recipe import Network, Recipe
 from cdmcore.fleet import Policy
-from services.retrain import train
-from services.training_data import data_from_file
+from services.learning.retrain import train
+from services.learning.training_data import data_from_file
 
 POLICY = Policy()
 # One network shape for all tests, as compiling one takes longer than training it.

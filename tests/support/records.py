@@ -5,9 +5,9 @@ import io
 from datetime import UTC, datetime
 from xml.sax.saxutils import escape
 
-from cdmcore.reading.cdm import Cdm, CdmObject
-from cdmcore.reading.files import read_bytes
-from cdmcore.reading.writing import to_kvn
+from cdmcore.cdm.record import Cdm, CdmObject
+from cdmcore.formats.files import read_bytes
+from cdmcore.formats.writing import to_kvn
 
 # Two circular orbits that cross at right angles, 100 m apart in height.
 OURS = CdmObject(

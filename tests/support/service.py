@@ -1,11 +1,13 @@
 """Drives the services with made-up CDMs and a made-up clock."""
 
-from services.assess import assess
-from services.health import check_health
-from services.ingest import ingest_files
-from services.notifications.deliver import deliver
+from dataclasses import asdict
+
+from services.alerting.deliver import deliver
+from services.assessment.assess import assess
+from services.health.checks import check_health
+from services.intake.ingest import ingest_files
 from services.settings import load_settings
-from services.worklist import event_story, list_alerts, list_events
+from services.views.reading import list_alerts, list_events, view_event
 from tests.support.cdms import before, write
 
 
@@ -44,13 +46,13 @@ class Desk:
         return self.deliver()
 
     def events(self, everything=True, **options):
-        return list_events(self.engine, self.settings, self.now, everything=everything, **options)
+        return list(map(asdict, list_events(self.engine, self.settings, self.now, everything=everything, **options)))
 
     def story(self, event_id=1):
-        return event_story(self.engine, self.settings, event_id, self.now)
+        return asdict(view_event(self.engine, self.settings, event_id, self.now))
 
     def alerts(self):
-        return [(alert["level"], alert["reason"]) for alert in list_alerts(self.engine)]
+        return [(alert.level, alert.reason) for alert in list_alerts(self.engine)]
 
     def alarms(self):
         checks = check_health(self.engine, self.settings, self.now)

@@ -11,9 +11,9 @@ from cdmcore.ensemble.examples import fingerprint, is_low
 from cdmcore.ensemble.model import Ensemble, shipped_ensemble
 from cdmcore.ensemble.recipe import Recipe
 from cdmcore.errors import InputError
-from cdmcore.events.features import FEATURES, HISTORY_FEATURES
 from cdmcore.fleet import Policy
-from services.training_data import data_from_file
+from cdmcore.triage.features import FEATURES, HISTORY_FEATURES
+from services.learning.training_data import data_from_file
 from tests.support.kelvins import POLICY, made_up_data, quick_ensemble
 from tests.support.real_data import ESA_EXTRACT, needs_real_data
 
@@ -90,7 +90,7 @@ def test_a_model_is_for_one_high_threshold_and_cutoff():
 
 def test_loading_a_model_and_the_outlook_for_high_events_need_no_tensorflow():
     script = """
-import sys, pandas, services.retrain, cdmcore.ensemble.model as model, cdmcore.events.features as features
+import sys, pandas, services.learning.retrain, cdmcore.ensemble.model as model, cdmcore.triage.features as features
 model.shipped_ensemble().outlook_for_high(pandas.DataFrame(-5.0, [1], features.FEATURES))
 sys.exit("tensorflow" in sys.modules)
 """

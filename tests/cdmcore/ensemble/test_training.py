@@ -10,7 +10,7 @@ from cdmcore.ensemble.network import pair_loss
 from cdmcore.ensemble.recipe import Recipe
 from cdmcore.ensemble.training import train_ensemble
 from cdmcore.errors import InputError
-from cdmcore.events.features import FEATURES, HISTORY_FEATURES
+from cdmcore.triage.features import FEATURES, HISTORY_FEATURES
 from tests.support.kelvins import POLICY, QUICK, made_up_data, quick_ensemble, with_shuffled_labels
 
 EVENTS = made_up_data().events

@@ -4,12 +4,13 @@ import pytest
 from sklearn.metrics import average_precision_score, fbeta_score, roc_auc_score
 
 from cdmcore.ensemble.examples import ends_high, is_low, labelled, training_events
+from cdmcore.ensemble.forecast import forecast
+from cdmcore.ensemble.metrics import Scorer
 from cdmcore.ensemble.model import shipped_ensemble
+from cdmcore.risk.kelvins import describe_table
 from cdmcore.scoring import cross_validation, systems
 from cdmcore.scoring.comparison import Estimate, compare
-from cdmcore.scoring.metrics import Scorer
-from cdmcore.triage.forecast import forecast
-from services.training_data import read_whole_table
+from services.learning.training_data import read_whole_table
 from tests.support.kelvins import POLICY, QUICK, made_up_data
 from tests.support.real_data import ESA_EXTRACT, needs_real_data
 
@@ -18,7 +19,7 @@ EVENTS = labelled(made_up_data().events)
 
 @needs_real_data
 def test_the_controls_have_their_known_scores_on_the_extract():
-    events = labelled(training_events(read_whole_table(ESA_EXTRACT).cdms, POLICY))
+    events = labelled(training_events(describe_table(read_whole_table(ESA_EXTRACT)), POLICY))
     latest, band = (
         Scorer(events, forecasts, POLICY, 0.03)()
         for forecasts in (systems.latest_risk(events), systems.band_rule(events, POLICY))
@@ -30,7 +31,7 @@ def test_the_controls_have_their_known_scores_on_the_extract():
 
 @needs_real_data
 def test_what_is_scored_is_what_predict_says():
-    cdms = read_whole_table(ESA_EXTRACT).cdms[:8000]
+    cdms = describe_table(read_whole_table(ESA_EXTRACT))[:8000]
     scored = systems.ensemble_forecasts(training_events(cdms, POLICY), shipped_ensemble())["predicted_risk"]
     pd.testing.assert_series_equal(scored, forecast(cdms, POLICY, shipped_ensemble()).events["predicted_risk"])
 

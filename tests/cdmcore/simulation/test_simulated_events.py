@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from cdmcore.errors import InputError
-from cdmcore.geometry.describe import describe
-from cdmcore.reading.writing import to_kvn
+from cdmcore.formats.writing import to_kvn
+from cdmcore.risk.describe import describe
 from cdmcore.simulation.events import simulate_events
 from tests.support.records import read
 

@@ -1,0 +1,67 @@
+"""Writes a record as a KVN message that reads back as the same record."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from cdmcore.cdm.record import Cdm, CdmObject
+from cdmcore.formats.keywords import COVARIANCE, POSITION, RELATIVE_POSITION, VELOCITY
+
+
+def to_kvn(cdm: Cdm) -> str:
+    """Write what the record holds, in the standard's order; it has no velocity covariance or force models."""
+    return "".join(
+        [
+            _line("CCSDS_CDM_VERS", "1.0"),
+            _line("COMMENT SIMULATED", "YES, this is not a real conjunction" if cdm.simulated else None),
+            _line("CREATION_DATE", cdm.created_at),
+            _line("ORIGINATOR", cdm.originator),
+            _line("MESSAGE_FOR", cdm.message_for),
+            _line("MESSAGE_ID", cdm.message_id),
+            _line("COMMENT HBR", cdm.hbr_m, "m"),
+            _line("TCA", cdm.tca),
+            _line("MISS_DISTANCE", cdm.miss_distance_m, "m"),
+            _line("RELATIVE_SPEED", cdm.relative_speed_m_s, "m/s"),
+            _lines(RELATIVE_POSITION, cdm.relative_position_m, "m"),
+            _line("COLLISION_PROBABILITY", cdm.pc),
+            *_object_lines("OBJECT1", cdm.object1),
+            *_object_lines("OBJECT2", cdm.object2),
+        ]
+    )
+
+
+def _object_lines(label: str, body: CdmObject) -> list[str]:
+    return [
+        _line("OBJECT", label),
+        _line("OBJECT_DESIGNATOR", body.id),
+        _line("OBJECT_NAME", body.name),
+        _line("OBJECT_TYPE", body.type),
+        _line("EPHEMERIS_NAME", body.ephemeris_name or "NONE"),
+        _line("REF_FRAME", body.frame),
+        _line("COMMENT Exclusion Volume Radius", body.exclusion_radius_m, "m"),
+        _line("TIME_LASTOB_END", body.last_observed_at),
+        _line("OBS_USED", None if body.obs_used is None else repr(body.obs_used).removesuffix(".0")),
+        _line("RESIDUALS_ACCEPTED", body.residuals_accepted_percent, "%"),
+        _line("WEIGHTED_RMS", body.weighted_rms),
+        _line("COMMENT Operator Hard Body Radius", body.hbr_m, "m"),
+        _line("AREA_PC", body.area_m2, "m**2"),
+        _line("SEDR", body.sedr_w_kg, "W/kg"),
+        _lines(POSITION, body.position_km, "km"),
+        _lines(VELOCITY, body.velocity_km_s, "km/s"),
+        _lines(COVARIANCE, body.covariance_m2, "m**2"),
+    ]
+
+
+def _line(keyword: str, value: str | float | datetime | None, unit: str = "") -> str:
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        value = value.isoformat(timespec="microseconds").removesuffix("+00:00")
+    elif isinstance(value, str):
+        value = " ".join(value.split())  # a line break would start a keyword of its own
+    return f"{keyword} = {value} [{unit}]\n" if unit else f"{keyword} = {value}\n"
+
+
+def _lines(keywords: Sequence[str], values: Sequence[float] | None, unit: str) -> str:
+    """Write an unknown vector as NaN, since leaving it out would look like a cut-off message."""
+    written: Sequence[object] = values or ["NaN"] * len(keywords)
+    return "".join(f"{keyword} = {value} [{unit}]\n" for keyword, value in zip(keywords, written, strict=True))

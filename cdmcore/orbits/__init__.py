@@ -1,0 +1,1 @@
+"""Frames, orbital elements and propagation."""

@@ -1,1 +1,0 @@
-"""Turns files, in every form operators get them, into validated CDMs."""

@@ -1,0 +1,147 @@
+"""Reads events and their histories as typed rows. It needs no pandas, so the commands that only look start quickly."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, TableClause, func, or_, select
+
+from cdmcore.cdm.columns import OBJECT_COLUMNS
+from cdmcore.fleet import normal_object_id
+from cdmcore.triage.levels import LEVEL_NAMES, Level
+from db import views
+from db.dialect import among
+from db.rows import Row, read_rows, select_rows
+from db.tables.assessment import events, forecasts, votes
+from db.views import AlertRow, CdmRow, EventSummary
+
+
+@dataclass(frozen=True)
+class Filters:
+    satellite: str | None = None  # id or name, of either object
+    min_level: Level | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
+@dataclass
+class Forecast:
+    event_id: int
+    made_at: datetime
+    level: str
+    stage_one_level: str
+    risk: float | None
+    probability: float | None
+    predicted_risk: float | None
+    critical_pc: float
+    high_pc: float
+    cutoff_days: float
+    model_version: str | None
+    note: str | None
+    features: dict[str, Any]
+    similar_events: list[dict[str, Any]] | None
+
+
+@dataclass
+class Vote:
+    event_id: int
+    member: int
+    score: float
+    threshold: float
+    vote: bool
+
+
+def listed_events(connection: Connection, filters: Filters, everything: bool) -> list[EventSummary]:
+    """Give the worklist, most urgent first; `everything` adds low and past events after it."""
+    view = views.event_summary if everything else views.worklist
+    order = view.c.closed_at.is_not(None), view.c.urgency.desc(), view.c.tca.nulls_last(), view.c.event_id
+    return read_rows(connection, select(view).where(*_where(filters, view, view.c.tca)).order_by(*order), EventSummary)
+
+
+def listed_alerts(connection: Connection, filters: Filters, last: int | None) -> list[AlertRow]:
+    """Give the alert history, oldest first."""
+    view = views.alert_history
+    query = select(view).where(*_where(filters, view, view.c.raised_at)).order_by(view.c.alert_id.desc()).limit(last)
+    return read_rows(connection, query, AlertRow)[::-1]
+
+
+def alerts_by_id(connection: Connection, alert_ids: Iterable[int]) -> dict[int, AlertRow]:
+    query = select(views.alert_history).where(among(connection, views.alert_history.c.alert_id, alert_ids))
+    return {alert.alert_id: alert for alert in read_rows(connection, query, AlertRow)}
+
+
+def surviving_ids(connection: Connection, event_ids: Iterable[int]) -> dict[int, int]:
+    """Follow each event that exists into the one that it was merged with, if it was."""
+    query = select(events.c.event_id, events.c.merged_into).where(among(connection, events.c.event_id, event_ids))
+    merged_into = dict(connection.execute(query).all())
+    further = set(merged_into.values()) - {None}
+    survivors = surviving_ids(connection, further) if further else {}
+    return {event_id: survivors[into] if into else event_id for event_id, into in merged_into.items()}
+
+
+def summaries_of(connection: Connection, event_ids: Collection[int]) -> list[EventSummary]:
+    return _of_events(connection, event_ids, views.event_summary, EventSummary)
+
+
+def cdms_of(connection: Connection, event_ids: Collection[int]) -> list[CdmRow]:
+    view = views.event_timeline
+    order = view.c.created_at, view.c.time_to_tca_days.desc(), view.c.cdm_id
+    return _of_events(connection, event_ids, view, CdmRow, *order)
+
+
+def alerts_of(connection: Connection, event_ids: Collection[int]) -> list[AlertRow]:
+    return _of_events(connection, event_ids, views.alert_history, AlertRow, views.alert_history.c.alert_id)
+
+
+def forecasts_of(connection: Connection, event_ids: Collection[int]) -> list[Forecast]:
+    return _of_events(connection, event_ids, forecasts, Forecast)
+
+
+def votes_of(connection: Connection, event_ids: Collection[int]) -> list[Vote]:
+    return _of_events(connection, event_ids, votes, Vote, votes.c.member)
+
+
+def count_open(connection: Connection) -> int:
+    return _count(connection, events.c.closed_at.is_(None), ~events.c.archived)
+
+
+def count_due(connection: Connection, now: datetime) -> int:
+    return _count(connection, events.c.due_at <= now)
+
+
+def count_due_since(connection: Connection, since: datetime) -> int:
+    """Count the live events that have waited for an assessment since that time."""
+    return _count(connection, events.c.due_at <= since, events.c.updated_at <= since, ~events.c.archived)
+
+
+def satellites_named(connection: Connection, names: Collection[str]) -> list[tuple[str, str]]:
+    """Give the name, in upper case, and the id of each satellite of an open event that has one of these names."""
+    name = func.upper(events.c.satellite_name)
+    query = select(name, events.c.satellite_id).distinct().where(events.c.closed_at.is_(None), name.in_(names))
+    return [(found, object_id) for found, object_id in connection.execute(query)]
+
+
+def _of_events(
+    connection: Connection, event_ids: Collection[int], source: TableClause, row_type: type[Row], *order: Any
+) -> list[Row]:
+    query = select_rows(source, row_type).where(among(connection, source.c.event_id, event_ids))
+    return read_rows(connection, query.order_by(*order), row_type)
+
+
+def _count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count()).where(*conditions)).scalar_one()
+
+
+def _where(filters: Filters, view: TableClause, time: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+    conditions = []
+    if filters.satellite:
+        objects = (view.c[name] for name in OBJECT_COLUMNS)
+        conditions.append(or_(*(func.upper(column) == normal_object_id(filters.satellite) for column in objects)))
+    if filters.min_level:
+        conditions.append(view.c.level.in_(LEVEL_NAMES[filters.min_level :]))
+    if filters.since:
+        conditions.append(time >= filters.since)
+    if filters.until:
+        conditions.append(time <= filters.until)
+    return conditions

@@ -1,0 +1,1 @@
+"""Words the waiting messages and sends them."""

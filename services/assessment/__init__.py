@@ -1,0 +1,1 @@
+"""Triages and forecasts the events that are due."""

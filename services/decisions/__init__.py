@@ -1,0 +1,1 @@
+"""Records what people did about an event."""

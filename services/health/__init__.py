@@ -1,0 +1,1 @@
+"""Checks the service itself, and raises its alarms."""

@@ -1,0 +1,1 @@
+"""Brings CDMs in, from files, the inbox and providers."""

@@ -1,0 +1,1 @@
+"""Trains, scores and chooses models, and replays history."""

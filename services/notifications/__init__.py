@@ -1,1 +1,0 @@
-"""Words the waiting messages and sends them through Apprise."""

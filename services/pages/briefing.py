@@ -1,0 +1,139 @@
+"""The briefing: one HTML page of what needs the engineer now, why, and how far to trust it."""
+
+import math
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from sqlalchemy import Engine
+
+from cdmcore.cdm.columns import RISK_FLOOR
+from cdmcore.triage.levels import REASON_MEANINGS, Reason
+from db.views import AlertRow
+from db.worklist import Filters
+from services import phrases
+from services.health.checks import check_health
+from services.pages import event_charts
+from services.pages.page import COLOURS, render
+from services.pages.plot import Plot
+from services.settings import Settings
+from services.views.events import EventView, ListedEvent
+from services.views.explanations import why_no_forecast, why_this_level
+from services.views.reading import NO_FILTERS, count_open_events, list_alerts, list_events, view_event, view_events
+
+MOST_LISTED = 200
+MOST_DETAILED = 25
+MOST_CDMS_DRAWN = 300  # a week of updates from three providers, each sent twice, is about 130
+CLEARED_WITHIN = timedelta(hours=24)
+SERIES_COLOURS = [colour for colour in COLOURS if colour != COLOURS[1]]  # vermilion would read as a level
+
+
+@dataclass(frozen=True)
+class Detail:
+    view: EventView
+    why: str
+    series: event_charts.Series
+    risk_chart: Plot | None
+    miss_charts: list[Plot]
+    plane_chart: Plot | None
+
+
+def write_briefing(
+    engine: Engine,
+    settings: Settings,
+    now: datetime,
+    path: Path,
+    filters: Filters = NO_FILTERS,
+    everything: bool = False,
+    event_ids: Sequence[int] = (),
+) -> int:
+    """Write the briefing of the worklist, or of just `event_ids`, and give the number of its events."""
+    events: Sequence[ListedEvent]
+    if event_ids:
+        chosen = (view_event(engine, settings, event_id, now) for event_id in event_ids)
+        events = views = list({view.event_id: view for view in chosen}.values())
+    else:
+        events = list_events(engine, settings, now, filters, everything)
+        views = view_events(engine, settings, [event.event_id for event in events[:MOST_DETAILED]], now)
+    page = render(
+        "briefing.html",
+        now=now,
+        selection=_selection(filters, everything, event_ids),
+        is_narrowed=bool(event_ids) or filters != NO_FILTERS,
+        events=events[:MOST_LISTED],
+        event_count=len(events),
+        open_count=count_open_events(engine),
+        coming=Counter(event.level for event in events if event.needs_attention),
+        simulated_count=sum(event.simulated for event in events),
+        cleared=[] if event_ids else _cleared(engine, filters, now, events),
+        details={view.event_id: _detail(view) for view in views},
+        checks=check_health(engine, settings, now),
+        colours=SERIES_COLOURS,
+        components=event_charts.COMPONENTS,
+        why_no_forecast=why_no_forecast,
+        reason_meanings=REASON_MEANINGS,
+        phrases=phrases,
+        risk_of=lambda pc: math.log10(pc) if pc else RISK_FLOOR,
+    )
+    _replace(path, page)
+    return len(events)
+
+
+def _selection(filters: Filters, everything: bool, event_ids: Sequence[int]) -> list[str]:
+    """Say how this page differs from the whole worklist, so that a part is never taken for it."""
+    if event_ids:
+        return ["only the events asked for"]
+    parts = (
+        everything and "low and past events too",
+        filters.satellite and f"only {phrases.one_line(filters.satellite)}",
+        filters.min_level and f"only {filters.min_level!s} and above",
+        filters.since and f"TCA from {phrases.time_text(filters.since)}",
+        filters.until and f"TCA up to {phrases.time_text(filters.until)}",
+    )
+    return [part for part in parts if isinstance(part, str) and part]
+
+
+def _cleared(engine: Engine, filters: Filters, now: datetime, listed: Sequence[ListedEvent]) -> list[AlertRow]:
+    """Find the events that have lately left the worklist, as their absence needs explaining too."""
+    newest = {a.event_id: a for a in list_alerts(engine, Filters(filters.satellite, since=now - CLEARED_WITHIN))}
+    for event in listed:
+        newest.pop(event.event_id, None)
+    return [alert for alert in newest.values() if alert.reason == Reason.ALL_CLEAR][-MOST_DETAILED:]
+
+
+def _detail(view: EventView) -> Detail:
+    policy, cdms, days_left, lead = view.policy, view.cdms[-MOST_CDMS_DRAWN:], view.days_left, view.lead
+    names = dict.fromkeys(cdm.series for cdm in (lead, *cdms))
+    series = {
+        f"s{number % len(SERIES_COLOURS)} n{number}": [cdm for cdm in cdms if cdm.series == name]
+        for number, name in enumerate(names)
+    }
+    days = event_charts.time_axis(cdms, policy, days_left)
+    return Detail(
+        view,
+        " ".join(why_this_level(view)),
+        series,
+        event_charts.risk_chart(series, policy, days, days_left),
+        event_charts.miss_charts(series, policy, days, days_left),
+        event_charts.plane_chart(lead, next(iter(series))),
+    )
+
+
+def _replace(path: Path, page: str) -> None:
+    """Swap the whole file in at once, so that a reader never sees half a page."""
+    if path.exists() and not path.is_file():  # such as a pipe
+        path.write_text(page, "utf-8")
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_text(page, "utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

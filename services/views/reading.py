@@ -1,0 +1,104 @@
+"""Builds the views of events from the database."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from sqlalchemy import Engine
+
+from cdmcore.errors import InputError
+from db import worklist
+from db.views import AlertRow, EventSummary
+from db.worklist import Filters
+from services import phrases
+from services.settings import Settings
+from services.views.events import EventView, ListedEvent
+
+NO_FILTERS = Filters()
+HOUR = timedelta(hours=1)
+
+Part = TypeVar("Part")
+
+
+def list_events(
+    engine: Engine, settings: Settings, now: datetime, filters: Filters = NO_FILTERS, everything: bool = False
+) -> list[ListedEvent]:
+    """Give the worklist, most urgent first; `everything` adds low and past events after it."""
+    with engine.connect() as connection:
+        summaries = worklist.listed_events(connection, filters, everything)
+    return [ListedEvent(**_as_of(summary, settings, now)) for summary in summaries]
+
+
+def list_alerts(engine: Engine, filters: Filters = NO_FILTERS, last: int | None = None) -> list[AlertRow]:
+    """Give the alert history, oldest first."""
+    with engine.connect() as connection:
+        return worklist.listed_alerts(connection, filters, last)
+
+
+def count_open_events(engine: Engine) -> int:
+    with engine.connect() as connection:
+        return worklist.count_open(connection)
+
+
+def count_due_events(engine: Engine, now: datetime) -> int:
+    """Count the events whose level may be out of date, as a CDM or their cutoff has come since they were assessed."""
+    with engine.connect() as connection:
+        return worklist.count_due(connection, now)
+
+
+def view_event(engine: Engine, settings: Settings, event_id: int, now: datetime) -> EventView:
+    """Give one event's view, following it into the event it was merged with, if it was."""
+    if not (found := views_by_id(engine, settings, [event_id], now)):
+        raise InputError(f"there is no event {event_id}; cdmwatch events --all lists them")
+    return found[event_id]
+
+
+def views_by_id(engine: Engine, settings: Settings, event_ids: Iterable[int], now: datetime) -> dict[int, EventView]:
+    """Give the view that each id leads to. That of an event that was merged leads to the survivor's."""
+    with engine.connect() as connection:
+        survivors = worklist.surviving_ids(connection, event_ids)
+    views = {view.event_id: view for view in view_events(engine, settings, list(set(survivors.values())), now)}
+    return {event_id: views[survivor] for event_id, survivor in survivors.items()}
+
+
+def view_events(engine: Engine, settings: Settings, event_ids: Sequence[int], now: datetime) -> list[EventView]:
+    """Give the views of these events, in the order asked."""
+    with engine.connect() as connection:
+        summaries = {summary.event_id: summary for summary in worklist.summaries_of(connection, event_ids)}
+        forecasts = {forecast.event_id: forecast for forecast in worklist.forecasts_of(connection, event_ids)}
+        cdms = _by_event(worklist.cdms_of(connection, event_ids))
+        votes = _by_event(worklist.votes_of(connection, event_ids))
+        alerts = _by_event(worklist.alerts_of(connection, event_ids))
+    return [
+        EventView(
+            **_as_of(summary, settings, now),
+            policy=settings.policy_for(summary.satellite_id, summary.other_id),
+            forecast=forecasts.get(event_id),
+            cdms=cdms[event_id],
+            votes=votes[event_id],
+            alerts=alerts[event_id],
+        )
+        for event_id in event_ids
+        if (summary := summaries.get(event_id))
+    ]
+
+
+def _by_event(parts: Iterable[Part]) -> dict[int, list[Part]]:
+    grouped = defaultdict(list)
+    for part in parts:
+        grouped[vars(part)["event_id"]].append(part)
+    return grouped
+
+
+def _as_of(event: EventSummary, settings: Settings, now: datetime) -> dict[str, Any]:
+    """Add to a stored summary the fields that depend on the clock."""
+    hours_to_tca = age_hours = None
+    if event.closed_at is None and event.tca and event.newest_cdm_at:
+        hours_to_tca, age_hours = round((event.tca - now) / HOUR, 2), round((now - event.newest_cdm_at) / HOUR, 2)
+    return vars(event) | {
+        "hours_to_tca": hours_to_tca,
+        "data_age_hours": age_hours,
+        "stale": age_hours is not None and age_hours > settings.alerts.stale_hours,
+        "trend": phrases.trend(event.risk, event.previous_risk),
+    }
