@@ -51,4 +51,6 @@ CDM_COLUMNS: dict[str, type] = {
     "other_obs_used": float,
     "flags": str,  # quality flags, comma-separated; empty when there are none
     "needs_review": bool,  # the Pc is unknown or can't be trusted
+    "satellite_ephemeris": str,  # the ephemeris's name; null for an orbit from the catalogue
+    "other_ephemeris": str,
 }

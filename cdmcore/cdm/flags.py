@@ -13,5 +13,6 @@ FLAG_MEANINGS: dict[str, str] = {
     "hbr_from_area": "Only our Pc is known, and its radius comes from areas that may be far too small: set radius_m.",
     "poor_orbit_fit": "An orbit fits its observations poorly.",
     "stale_tracking": "An object has not been observed lately, given its drag.",
+    "misdated": "The message is dated after we received it, or over 60 days before its TCA.",
     "diluted": "The uncertainty is so large that better tracking could raise the Pc.",
 }

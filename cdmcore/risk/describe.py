@@ -94,6 +94,8 @@ def _as_stated(
         "satellite_name": [satellites.get(ours.id, _UNLISTED).name or ours.name for ours, _ in pairs],
         "other_id": [other.id for _, other in pairs],
         "other_name": [satellites.get(other.id, _UNLISTED).name or other.name for _, other in pairs],
+        "satellite_ephemeris": [ours.ephemeris_name for ours, _ in pairs],
+        "other_ephemeris": [other.ephemeris_name for _, other in pairs],
         "other_type": [other.type for _, other in pairs],
         "other_obs_used": _numbers([other.obs_used for _, other in pairs]),
         "simulated": [cdm.simulated for cdm in cdms],

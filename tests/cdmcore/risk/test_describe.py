@@ -84,6 +84,7 @@ def test_a_mirrored_copy_is_described_from_our_side():
     direct, copy = row(cdm), row(mirrored(cdm))
     assert [name for name in CDM_COLUMNS if str(direct[name]) != str(copy[name])] == ["digest", "listed_second"]
     assert direct["series"] == "TEST: 101 ephemeris, 202 catalogue"
+    assert direct["satellite_ephemeris"] == "upload_17"
 
 
 def test_the_digest_follows_the_content_but_not_the_settings():
