@@ -32,7 +32,7 @@ def store_forecasts(
         model_version=pd.Series(model_version, forecasts.index).where(forecasts["probability"].notna()),
         features=features.splitlines(),
         similar_events=forecasts["similar"].map(json.dumps, na_action="ignore"),
-        **policy.model_dump(),
+        **policy.model_dump(include={"critical_pc", "high_pc", "cutoff_days"}),
     )
     insert_frame(connection, assessment.forecasts, rows)
     insert_frame(connection, assessment.votes, member_votes)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cdmcore.errors import InputError
-from cdmwatch.cli.commands import demo, files, load, models, replay, report, service, setup, worklist
+from cdmwatch.cli.commands import decisions, demo, files, load, models, replay, report, service, setup, worklist
 
 app = typer.Typer(
     help="Says, two days before closest approach, which satellite conjunctions need a manoeuvre plan.",
@@ -26,7 +26,7 @@ COMMANDS = (
         worklist.alerts,
         worklist.show,
         report.report,
-        service.ack,
+        decisions.ack,
         service.status,
         service.notify,
         load.quarantine,

@@ -81,7 +81,8 @@ def retrain_if_due(engine: Engine, settings: Settings, now: datetime) -> Retrain
             return Retraining(None, False, "another retraining is running")
         data = data_from_database(engine, settings.policy)
         # Repeating a run would also promote again a model that the operator has rolled back.
-        inputs = [fingerprint(data.events), settings.policy.model_dump_json(), settings.training.model_dump_json()]
+        thresholds = settings.policy.model_dump_json(include={"critical_pc", "high_pc", "cutoff_days"})
+        inputs = [fingerprint(data.events), thresholds, settings.training.model_dump_json()]
         with engine.connect() as connection:
             if read_state(connection, LAST_RETRAINING) == inputs:
                 return Retraining(None, False, "no event has closed and no setting has changed since the last time")

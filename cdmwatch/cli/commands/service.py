@@ -1,15 +1,13 @@
 """Commands that run the service and look after it."""
 
-import getpass
 from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
 from cdmcore.errors import InputError
-from cdmwatch.cli.options import AsJson, open_home, parse_alert_id
+from cdmwatch.cli.options import AsJson, open_home
 from cdmwatch.cli.output import MOST_REFUSALS_SHOWN, print_json, remark
-from services.phrases import pair_text
 
 
 def serve(
@@ -25,27 +23,6 @@ def serve(
     from services.settings import load_settings
 
     service.serve(load_settings(), host, port, with_worker=not server_only, announce=remark)
-
-
-def ack(
-    alert: Annotated[int, typer.Argument(parser=parse_alert_id, help="The alert's number, not the event's.")],
-    by: Annotated[str | None, typer.Option(help="Who has it in hand. Your login by default.")] = None,
-    note: Annotated[str | None, typer.Option(help="What is being done.")] = None,
-    manoeuvred: Annotated[
-        bool, typer.Option("--manoeuvred", "--maneuvered", help="The satellite moved, so never train on this event.")
-    ] = False,
-) -> None:
-    """Acknowledge an alert, which stops its reminders."""
-    from services.decisions.acknowledge import acknowledge
-    from services.views.reading import view_event
-
-    (engine, settings), now = open_home(), datetime.now(UTC)
-    event = view_event(
-        engine, settings, acknowledge(engine, alert, by or getpass.getuser(), note, manoeuvred, now), now
-    )
-    print(f"Acknowledged alert {alert}, of event {event.event_id}: {pair_text(event)}, now {event.level}.")
-    if event.alert_id != alert:
-        remark(f"This does not cover its newer alert: cdmwatch ack {event.alert_id}")
 
 
 def status(as_json: AsJson = False) -> None:
