@@ -20,6 +20,8 @@ UtcTime = Annotated[AwareDatetime, AfterValidator(_in_utc)]
 Size = Annotated[float, Field(ge=0)]
 Radius = Annotated[float, Field(gt=0)]
 Vector = tuple[float, float, float]
+# Rows 4 to 6 of the RTN covariance's lower triangle, CRDOT_R to CNDOT_NDOT, in m**2/s and m**2/s**2.
+VelocityCovariance = Annotated[tuple[float, ...], Field(min_length=15, max_length=15)]
 
 
 class CdmObject(BaseModel):
@@ -35,6 +37,8 @@ class CdmObject(BaseModel):
     position_km: Vector | None = None
     velocity_km_s: Vector | None = None
     covariance_m2: tuple[float, float, float, float, float, float] | None = None  # RTN: RR, TR, TT, NR, NT, NN
+    velocity_covariance: VelocityCovariance | None = None
+    covariance_method: str | None = None  # CALCULATED, or DEFAULT where the provider assumed the values
     hbr_m: Radius | None = None
     exclusion_radius_m: Radius | None = None
     area_m2: Radius | None = None
@@ -43,6 +47,11 @@ class CdmObject(BaseModel):
     residuals_accepted_percent: Size | None = None
     weighted_rms: Size | None = None
     sedr_w_kg: float | None = None
+    manoeuvrable: bool | None = None
+    operator: str | None = None
+    contact_position: str | None = None
+    phone: str | None = None  # CSpOC often puts a web address here, and in the email
+    email: str | None = None
 
 
 class Cdm(BaseModel):
@@ -60,6 +69,7 @@ class Cdm(BaseModel):
     relative_position_m: Vector | None = None  # object 2 in the RTN frame of object 1
     pc: Annotated[float, Field(ge=0, le=1)] | None = None
     hbr_m: Radius | None = None  # of both objects together
+    emergency: bool = False  # the provider marks it as meeting its emergency or alert criteria
     simulated: bool = False
     object1: CdmObject
     object2: CdmObject

@@ -38,6 +38,11 @@ def find_files(paths: Iterable[Path]) -> Iterator[Path]:
         yield from _files_under(path, set()) if path.is_dir() else [path]
 
 
+def is_notes(path: Path) -> bool:
+    """Whether a file is a README, licence or the like that holds no CDM."""
+    return bool(_NOTES.fullmatch(path.name)) and _holds_nothing(read_file(path))
+
+
 def read_file(path: Path) -> Iterator[Result]:
     source = str(path).encode(errors="replace").decode()  # a name need not be Unicode, but what is stored must be
     return _read(source, lambda: io.FileIO(path))
@@ -99,7 +104,7 @@ def _files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:
         path = folder / entry.name
         if entry.is_dir():
             yield from _files_under(path, visited)
-        elif entry.is_file() and not (_NOTES.fullmatch(entry.name) and _holds_nothing(read_file(path))):
+        elif entry.is_file() and not is_notes(path):
             yield path
 
 
@@ -116,8 +121,8 @@ def _read(source: str, open_stream: Opener) -> Iterator[Result]:
             continue
         name, data = content
         text = _decode(data)
-        is_notes = name != source and _NOTES.fullmatch(name.rpartition("/")[2])
-        if not (is_notes and _holds_nothing(_read_text(name, text))):
+        has_notes_name = name != source and _NOTES.fullmatch(name.rpartition("/")[2])
+        if not (has_notes_name and _holds_nothing(_read_text(name, text))):
             yield from _read_text(name, text)
     if is_empty:
         yield Refusal(source, None, "the archive holds no files", None)

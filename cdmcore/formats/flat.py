@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from typing import Any
 
-from cdmcore.formats.keywords import KEYWORDS, Keywords, read_message
+from cdmcore.formats.keywords import CONTACTS, KEYWORDS, Keywords, read_message
 from cdmcore.formats.limits import MAX_MESSAGE_CHARACTERS, UnreadableError
 from cdmcore.formats.results import Message, Refusal
 from cdmcore.formats.tables import Layout, rows
@@ -22,7 +22,7 @@ _PUBLIC_OBJECT_KEYWORDS = {
     "NAME": "OBJECT_NAME",
     "EXCL_VOL": "COMMENT_EXCLUSION_VOLUME_RADIUS",
 }
-_NAMES = ("MESSAGE_ID", "MESSAGE_FOR", "ORIGINATOR", "OBJECT_NAME", "EPHEMERIS_NAME")
+_NAMES = ("MESSAGE_ID", "MESSAGE_FOR", "ORIGINATOR", "OBJECT_NAME", "EPHEMERIS_NAME", *CONTACTS.values())
 _WRAPPER = re.compile(r'\{(?:[^{}]|\{[^{}]{0,2000}\}){0,200}?"\s*:\s*\[\s*(?=\{)')
 _ARRAY_START = re.compile(r"\s*\[")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)

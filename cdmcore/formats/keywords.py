@@ -1,5 +1,7 @@
 """Turns a message's keywords, whichever form they came in, into the validated record."""
 
+import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -13,6 +15,7 @@ from cdmcore.formats.results import Message, Refusal
 from cdmcore.formats.values import (
     normal_key,
     quoted,
+    read_flag,
     read_id,
     read_number,
     read_object_type,
@@ -24,20 +27,43 @@ from cdmcore.formats.values import (
 POSITION = ("X", "Y", "Z")
 VELOCITY = ("X_DOT", "Y_DOT", "Z_DOT")
 COVARIANCE = ("CR_R", "CT_R", "CT_T", "CN_R", "CN_T", "CN_N")
+VELOCITY_COVARIANCE = {
+    f"C{row}_{column}": "m**2/s**2" if column.endswith("DOT") else "m**2/s"
+    for count, row in enumerate(("RDOT", "TDOT", "NDOT"), 4)
+    for column in ("R", "T", "N", "RDOT", "TDOT", "NDOT")[:count]
+}
+CONTACTS = {
+    "contact_position": "OPERATOR_CONTACT_POSITION",
+    "operator": "OPERATOR_ORGANIZATION",
+    "phone": "OPERATOR_PHONE",
+    "email": "OPERATOR_EMAIL",
+}
+EMERGENCY_MARKS = frozenset(
+    prefix + name
+    for prefix in ("", "COMMENT_", "USER_DEFINED_")
+    for name in ("MEETS_EMERGENCY_CRITERIA", "EMERGENCY_REPORTABLE", "MEETS_ALERTABLE_CRITERIA")
+)
 RELATIVE_POSITION = ("RELATIVE_POSITION_R", "RELATIVE_POSITION_T", "RELATIVE_POSITION_N")
 
 MESSAGE_KEYWORDS = frozenset(
     {"MESSAGE_ID", "CDM_ID", "ORIGINATOR", "MESSAGE_FOR", "CREATION_DATE", "TCA", "MISS_DISTANCE", "RELATIVE_SPEED"}
-    | {"COLLISION_PROBABILITY", "COLLISION_PERCENTILE", "COMMENT_SIMULATED", *RELATIVE_POSITION}
+    | {"COLLISION_PROBABILITY", "COLLISION_PERCENTILE", "COMMENT_SIMULATED", *RELATIVE_POSITION, *EMERGENCY_MARKS}
 )
 OBJECT_KEYWORDS = frozenset(
     {"OBJECT", "OBJECT_DESIGNATOR", "OBJECT_NAME", "OBJECT_TYPE", "EPHEMERIS_NAME", "REF_FRAME", "AREA_PC", "SEDR"}
     | {"TIME_LASTOB_END", "OBS_USED", "RESIDUALS_ACCEPTED", "WEIGHTED_RMS", *POSITION, *VELOCITY, *COVARIANCE}
     | {"HBR", "COMMENT_HBR", "COMMENT_OPERATOR_HARD_BODY_RADIUS", "COMMENT_EXCLUSION_VOLUME_RADIUS"}
 )
-KEYWORDS = MESSAGE_KEYWORDS | OBJECT_KEYWORDS
+# A fault in one of these never refuses a message.
+DISPENSABLE = frozenset(
+    {*VELOCITY_COVARIANCE, *CONTACTS.values(), *EMERGENCY_MARKS, "COVARIANCE_METHOD", "MANEUVERABLE"}
+)
+KEYWORDS = MESSAGE_KEYWORDS | OBJECT_KEYWORDS | DISPENSABLE
 
 _RADIUS_COMMENTS = frozenset(keyword for keyword in KEYWORDS if keyword.endswith("_RADIUS"))
+_MEETS_CRITERIA = re.compile(
+    r"\W*(?:(?:THIS )?(?:CDM|EVENT|CONJUNCTION) )?MEETS (?:EMERGENCY|ALERTABLE) CRITERIA[.!* ]*"
+)
 _MAX_TEXT_CHARACTERS = 200
 _read_label = lru_cache(maxsize=4096)(read_text)  # names, frames and originators repeat from message to message
 
@@ -49,7 +75,13 @@ class Section(dict[str, str]):
 
     def put(self, keyword: str, value: str) -> None:
         earlier = self.setdefault(keyword, value)
-        if earlier is not value and earlier.split() != value.split() and not keyword.startswith("COMMENT"):
+        if earlier is value or earlier.split() == value.split():
+            return
+        if keyword in VELOCITY_COVARIANCE:
+            self[keyword] = ""
+        elif keyword in EMERGENCY_MARKS:
+            self[keyword] = value if _marks_emergency(value) else earlier
+        elif keyword not in DISPENSABLE and not keyword.startswith("COMMENT"):
             raise UnreadableError(f"{self.label}{keyword} is given twice, as {quoted(earlier)} and {quoted(value)}")
 
     def text(self, keyword: str) -> str | None:
@@ -125,6 +157,8 @@ class Keywords:
 
 def in_comment(text: str) -> list[tuple[str, str]]:
     """Give the keyword and value that a comment carries, if it is one that the assessment uses."""
+    if _MEETS_CRITERIA.fullmatch(text.upper().strip()):
+        return [("EMERGENCY_REPORTABLE", "YES")]
     written, equals, value = text.partition("=")
     keyword = comment_or_keyword("COMMENT " + written) if equals else None
     return [(keyword, value)] if keyword and keyword != "COMMENT" else []
@@ -172,11 +206,16 @@ def _record(keywords: Keywords) -> Cdm:
             "relative_position_m": None if None in relative_position_m else relative_position_m,
             "pc": _reported_pc(message),
             "hbr_m": combined_m,
+            "emergency": any(_marks_emergency(message[mark]) for mark in EMERGENCY_MARKS if mark in message),
             "simulated": (message.text("COMMENT_SIMULATED") or "").upper().startswith("YES"),
             "object1": _object(objects[0], commented_m[0]),
             "object2": _object(objects[1], commented_m[1]),
         }
     )
+
+
+def _marks_emergency(value: str) -> bool:
+    return bool(read_flag(value) or _MEETS_CRITERIA.fullmatch(value.upper().strip()))
 
 
 def _message_id(message: Section) -> str:
@@ -205,6 +244,10 @@ def _object(section: Section, commented_hbr_m: float | None) -> dict[str, Any]:
         "position_km": section.numbers(POSITION, "km"),
         "velocity_km_s": section.numbers(VELOCITY, "km/s"),
         "covariance_m2": section.numbers(COVARIANCE, "m**2"),
+        "velocity_covariance": _velocity_covariance(section),
+        "covariance_method": (section.text("COVARIANCE_METHOD") or "").upper() or None,
+        "manoeuvrable": read_flag(section.get("MANEUVERABLE", "")),
+        **{field: section.text(keyword) for field, keyword in CONTACTS.items()},
         "hbr_m": hbr_m,
         "exclusion_radius_m": section.size("COMMENT_EXCLUSION_VOLUME_RADIUS", "m") or None,
         "area_m2": section.size("AREA_PC", "m**2") or None,
@@ -214,6 +257,14 @@ def _object(section: Section, commented_hbr_m: float | None) -> dict[str, Any]:
         "weighted_rms": section.size("WEIGHTED_RMS"),
         "sedr_w_kg": section.size("SEDR", "W/kg"),
     }
+
+
+def _velocity_covariance(section: Section) -> list[float | None] | None:
+    try:
+        terms = [section.number(keyword, unit) for keyword, unit in VELOCITY_COVARIANCE.items()]
+    except UnreadableError:
+        return None
+    return terms if all(term is not None and math.isfinite(term) for term in terms) else None
 
 
 def _last_observed_at(section: Section) -> datetime | None:

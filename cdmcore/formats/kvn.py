@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import repeat
 
-from cdmcore.formats.keywords import KEYWORDS, Keywords, comment_or_keyword, in_comment, read_message
+from cdmcore.formats.keywords import DISPENSABLE, KEYWORDS, Keywords, comment_or_keyword, in_comment, read_message
 from cdmcore.formats.limits import UnreadableError
 from cdmcore.formats.results import Message, Refusal
 from cdmcore.formats.values import quoted
@@ -35,7 +35,10 @@ def _parse(text: str) -> Keywords:
     entries = []
     for written, equals, value in map(str.partition, text.split("\n"), repeat("=")):
         if not equals:
-            if (words := written.replace(":", " ").split(maxsplit=1)) and words[0] in KEYWORDS and words[0] != "OBJECT":
+            words = written.replace(":", " ").split(maxsplit=1)
+            if len(words) == 2 and words[0].upper() == "COMMENT":
+                entries += in_comment(words[1])
+            elif words and words[0] in KEYWORDS and words[0] not in DISPENSABLE and words[0] != "OBJECT":
                 raise UnreadableError(f"the line {quoted(written)} has no '='; it is damaged or cut off")
         elif keyword := comment_or_keyword(written):
             if keyword == "COMMENT":  # Space-Track writes `COMMENT =text`

@@ -13,8 +13,9 @@ ABSENT = frozenset({"", "NAN", "-NAN", "N/A", "#N/A", "NA", "<NA>", "NULL", "NON
 
 _OBJECT_TYPES = {"R/B": "ROCKET BODY", "DEB": "DEBRIS", "PAY": "PAYLOAD"}  # the satellite catalogue's short forms
 _MAX_TYPE_CHARACTERS = 50
+_FLAGS = dict.fromkeys(("YES", "Y", "TRUE", "1"), True) | dict.fromkeys(("NO", "N", "FALSE", "0"), False)
 _LENGTHS_M = {"m": 1.0, "km": 1e3, "cm": 1e-2}
-_UNIT = re.compile(r"(m|km|cm)(?:(?:\*\*|\^)?2|/s|/sec)?")
+_UNIT = re.compile(r"(m|km|cm)((?:\*\*|\^)?2)?(?:/s(?:ec)?(?:(?:\*\*|\^)?2)?)?")
 _DASHES = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}", "-"))
 _NUMBER = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:[eEdD][-+]?\d++)?)(?:\s*+\[([^\]]*+)\]?|\s++([a-z%][\w*/^]*))?")
 _TIME = re.compile(
@@ -43,6 +44,11 @@ def normal_key(name: str) -> str:
 def read_text(text: str) -> str | None:
     text = " ".join(plain(text).split())
     return None if text.upper() in ABSENT else text
+
+
+def read_flag(text: str) -> bool | None:
+    """Read yes or no. Anything else is unknown, as an absent flag is not a no."""
+    return _FLAGS.get(plain(text).upper().rstrip("."))
 
 
 def read_object_type(text: str) -> str | None:
@@ -95,7 +101,7 @@ def _conversion(stated: str, unit: str) -> float:
         return 1.0
     if not (given := _UNIT.fullmatch(stated.rstrip("*^/"))):
         raise UnreadableError(f"the unit {quoted(stated)} can't be turned into {unit}")
-    return (_LENGTHS_M[given[1]] / _LENGTHS_M[wanted[1]]) ** (2 if unit.endswith("2") else 1)
+    return (_LENGTHS_M[given[1]] / _LENGTHS_M[wanted[1]]) ** (2 if wanted[2] else 1)
 
 
 def read_time(text: str) -> datetime | None:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from cdmcore.cdm.record import Cdm, CdmObject
-from cdmcore.formats.keywords import COVARIANCE, POSITION, RELATIVE_POSITION, VELOCITY
+from cdmcore.formats.keywords import CONTACTS, COVARIANCE, POSITION, RELATIVE_POSITION, VELOCITY, VELOCITY_COVARIANCE
 
 
 def to_kvn(cdm: Cdm) -> str:
-    """Write what the record holds, in the standard's order; it has no velocity covariance or force models."""
+    """Write what the record holds, in the standard's order; it has no force models."""
+    only_first_has_velocity_terms = cdm.object1.velocity_covariance and not cdm.object2.velocity_covariance
     return "".join(
         [
             _line("CCSDS_CDM_VERS", "1.0"),
             _line("COMMENT SIMULATED", "YES, this is not a real conjunction" if cdm.simulated else None),
+            "COMMENT MEETS EMERGENCY CRITERIA\n" if cdm.emergency else "",
             _line("CREATION_DATE", cdm.created_at),
             _line("ORIGINATOR", cdm.originator),
             _line("MESSAGE_FOR", cdm.message_for),
@@ -25,6 +27,8 @@ def to_kvn(cdm: Cdm) -> str:
             _line("COLLISION_PROBABILITY", cdm.pc),
             *_object_lines("OBJECT1", cdm.object1),
             *_object_lines("OBJECT2", cdm.object2),
+            # Without these lines the message would look cut off.
+            _lines(list(VELOCITY_COVARIANCE), None, "m**2/s") if only_first_has_velocity_terms else "",
         ]
     )
 
@@ -35,7 +39,10 @@ def _object_lines(label: str, body: CdmObject) -> list[str]:
         _line("OBJECT_DESIGNATOR", body.id),
         _line("OBJECT_NAME", body.name),
         _line("OBJECT_TYPE", body.type),
+        *(_line(keyword, getattr(body, field)) for field, keyword in CONTACTS.items()),
         _line("EPHEMERIS_NAME", body.ephemeris_name or "NONE"),
+        _line("COVARIANCE_METHOD", body.covariance_method),
+        _line("MANEUVERABLE", {True: "YES", False: "NO", None: None}[body.manoeuvrable]),
         _line("REF_FRAME", body.frame),
         _line("COMMENT Exclusion Volume Radius", body.exclusion_radius_m, "m"),
         _line("TIME_LASTOB_END", body.last_observed_at),
@@ -48,6 +55,7 @@ def _object_lines(label: str, body: CdmObject) -> list[str]:
         _lines(POSITION, body.position_km, "km"),
         _lines(VELOCITY, body.velocity_km_s, "km/s"),
         _lines(COVARIANCE, body.covariance_m2, "m**2"),
+        *map(_line, VELOCITY_COVARIANCE, body.velocity_covariance or (), VELOCITY_COVARIANCE.values()),
     ]
 
 

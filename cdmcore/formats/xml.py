@@ -6,7 +6,14 @@ from functools import partial
 
 from lxml import etree
 
-from cdmcore.formats.keywords import Keywords, comment_or_keyword, in_comment, read_message
+from cdmcore.formats.keywords import (
+    DISPENSABLE,
+    EMERGENCY_MARKS,
+    Keywords,
+    comment_or_keyword,
+    in_comment,
+    read_message,
+)
 from cdmcore.formats.limits import UnreadableError
 from cdmcore.formats.results import Message, Refusal
 
@@ -79,12 +86,15 @@ def _parse(text: str) -> Keywords:
         raise UnreadableError(f"the XML is damaged or cut off: {error.msg}") from None
     entries = []
     for element in root.iter():
-        if not (keyword := comment_or_keyword(element.tag)):
+        tag = element.tag
+        if not (keyword := comment_or_keyword(element.get("parameter", "") if tag.endswith("USER_DEFINED") else tag)):
             continue
-        value = element.text or ""
+        if tag.endswith("USER_DEFINED") and keyword not in EMERGENCY_MARKS:
+            continue
+        value = element.text or element.get("value", "") if keyword in EMERGENCY_MARKS else element.text or ""
         if keyword == "COMMENT":
             entries += in_comment(value)
-        elif len(element):
+        elif len(element) and keyword not in DISPENSABLE:
             raise UnreadableError(f"{keyword} holds other elements instead of a value")
         else:
             entries.append((keyword, f"{value} [{unit}]" if (unit := element.get("units")) else value))

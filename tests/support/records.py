@@ -58,6 +58,7 @@ def read(content):
 
 def _entries(cdm):
     for line in to_kvn(cdm).splitlines()[1:]:
+        line = line.replace("COMMENT MEETS EMERGENCY CRITERIA", "COMMENT Emergency Reportable = Y")
         keyword, _, rest = line.partition(" = ")
         value, _, unit = rest.partition(" [")
         yield keyword, value, unit.removesuffix("]")
