@@ -4,7 +4,19 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from sqlalchemy import BigInteger, Boolean, ColumnElement, Connection, Double, Integer, Select, Table, func, select
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    ColumnElement,
+    Connection,
+    Double,
+    Integer,
+    LargeBinary,
+    Select,
+    Table,
+    func,
+    select,
+)
 
 from db.dialect import bulk_insert, bulk_update
 from db.tables.base import UtcTime
@@ -16,6 +28,7 @@ ARROW_TYPES: dict[type, pa.DataType] = {
     Integer: pa.int32(),
     BigInteger: pa.int64(),
     Double: pa.float64(),
+    LargeBinary: pa.large_binary(),
 }
 
 

@@ -9,6 +9,26 @@ RISK_FLOOR = -30.0  # ESA's floor on log10 Pc, which a Pc of zero also takes
 
 OBJECT_COLUMNS = ("satellite_id", "satellite_name", "other_id", "other_name")
 
+ROLES = ("satellite", "other")
+
+# Each object has these, after its role: `satellite_type`, `other_type` and so on.
+OBJECT_DETAILS: dict[str, type] = {
+    "type": str,
+    "manoeuvrable": bool,  # as the message says; null if it doesn't
+    "operator": str,
+    "contact_position": str,
+    "phone": str,
+    "email": str,
+    "ephemeris": str,  # its name; null for an orbit from the catalogue
+    "last_observed_at": datetime,
+    "obs_used": float,
+    "residuals_accepted_percent": float,
+    "weighted_rms": float,
+    "sigma_r_m": float,  # in the object's own RTN frame
+    "sigma_t_m": float,
+    "sigma_n_m": float,
+}
+
 CDM_COLUMNS: dict[str, type] = {
     "digest": int,  # signed 64 bits of the content: the same for the same message in any file format
     "message_id": str,
@@ -21,13 +41,13 @@ CDM_COLUMNS: dict[str, type] = {
     "satellite_name": str,
     "other_id": str,
     "other_name": str,
-    "other_type": str,
     "listed_second": bool,  # the message has our satellite as OBJECT2
     "simulated": bool,
     "pc_reported": float,
-    "pc_computed": float,
-    "risk": float,  # log10 of the higher of the two
-    "max_risk_estimate": float,  # the highest log10 Pc over all scalings of the combined covariance
+    "pc_computed": float,  # ours in 2D, for a straight pass
+    "pc_3d": float,  # ours on curved orbits
+    "risk": float,  # log10 of the highest of the three
+    "max_risk_estimate": float,  # the highest log10 2D Pc over all scalings of the combined covariance
     "max_risk_scaling": float,
     "hbr_m": float,  # the combined hard-body radius
     "hbr_source": str,
@@ -44,13 +64,9 @@ CDM_COLUMNS: dict[str, type] = {
     "plane_sigma_minor_m": float,
     "relative_speed_m_s": float,
     "mahalanobis_distance": float,
-    "other_sigma_r_m": float,
-    "other_sigma_t_m": float,
-    "other_sigma_n_m": float,
     "other_covariance_det_m6": float,
-    "other_obs_used": float,
+    **{f"{role}_{name}": kind for role in ROLES for name, kind in OBJECT_DETAILS.items()},
     "flags": str,  # quality flags, comma-separated; empty when there are none
     "needs_review": bool,  # the Pc is unknown or can't be trusted
-    "satellite_ephemeris": str,  # the ephemeris's name; null for an orbit from the catalogue
-    "other_ephemeris": str,
+    "states": bytes,  # both states and 6x6 covariances: see `cdmcore.risk.states`
 }

@@ -49,5 +49,12 @@ def rtn_axes(position: Floats, velocity: Floats) -> Floats:
     return np.stack([radial, np.cross(normal, radial), normal], axis=-2)
 
 
+def axes_around(vectors: Floats) -> Floats:
+    """Give each vector's direction and two more at right angles to it, as rows."""
+    along = unit(vectors)
+    across = unit(np.cross(along, np.eye(3)[np.argmin(np.abs(along), axis=-1)]))
+    return np.stack([along, across, np.cross(along, across)], axis=-2)
+
+
 def unit(vectors: Floats) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

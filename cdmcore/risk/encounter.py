@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cdmcore.arrays import Floats, Mask
-from cdmcore.orbits.frames import rtn_axes, unit
+from cdmcore.arrays import Floats
+from cdmcore.orbits.frames import axes_around, rtn_axes
+from cdmcore.risk.covariance import eigen, sigmas
 
 MIN_SIGMA_M = 1e-3  # keeps a singular covariance invertible, and is far below any real uncertainty
-_SYMMETRIC = np.array([[0, 1, 3], [1, 2, 4], [3, 4, 5]])  # where each term of a CDM's lower triangle goes
 
 
 @dataclass(frozen=True)
@@ -23,19 +23,6 @@ class Encounter:
     plane_sigma_m: Floats
 
 
-def full_covariances(lower_triangles: Floats) -> Floats:
-    return lower_triangles[..., _SYMMETRIC]
-
-
-def repaired_covariances(lower_triangles: Floats) -> tuple[Floats, Mask]:
-    """Build 3x3 matrices, raising negative eigenvalues to zero, and say which were not positive definite."""
-    covariance = full_covariances(lower_triangles)
-    variances, axes = _eigen(covariance)
-    is_repaired = (variances[..., 0] <= 0) & (lower_triangles != 0).any(axis=-1)
-    clipped = (axes * np.maximum(variances, 0)[..., None, :]) @ axes.mT
-    return np.where(is_repaired[..., None, None], clipped, covariance), is_repaired
-
-
 def find_encounter(position_m: Floats, velocity_m_s: Floats, covariance_rtn_m2: Floats) -> Encounter:
     """Take inertial states shaped (CDM, object, axis), with each object's covariance in its own RTN frame."""
     axes = rtn_axes(position_m, velocity_m_s)
@@ -46,33 +33,25 @@ def find_encounter(position_m: Floats, velocity_m_s: Floats, covariance_rtn_m2: 
     combined_m2[(combined_m2 == 0).all(axis=(1, 2))] = np.nan
 
     # Projecting along the relative velocity also moves the states to the exact TCA, which messages round.
-    along = unit(relative_m_s)
-    across = unit(np.cross(along, np.eye(3)[np.argmin(np.abs(along), axis=1)]))
-    plane = np.stack([across, np.cross(along, across)], axis=1)
-    plane_miss_m, plane_sigma_m = _on_principal_axes(np.matvec(plane, miss_m), plane @ combined_m2 @ plane.mT)
+    plane_miss_m, plane_sigma_m = on_encounter_plane(miss_m, relative_m_s, combined_m2)
     return Encounter(
         miss_rtn_m=miss_m,
         sigma_rtn_m=sigmas(combined_m2),
         relative_speed_m_s=np.linalg.norm(relative_m_s, axis=1),
         mahalanobis_distance=np.linalg.norm(np.divide(*_on_principal_axes(miss_m, combined_m2)), axis=1),
-        plane_miss_m=np.abs(plane_miss_m),  # an axis has no direction of its own
+        plane_miss_m=plane_miss_m,
         plane_sigma_m=plane_sigma_m,
     )
 
 
-def sigmas(covariance: Floats) -> Floats:
-    return np.sqrt(np.maximum(np.diagonal(covariance, axis1=-2, axis2=-1), 0))
+def on_encounter_plane(miss_m: Floats, relative_m_s: Floats, covariance_m2: Floats) -> tuple[Floats, Floats]:
+    """Give the miss and the sigmas on the major and minor axes of the plane normal to the relative velocity."""
+    plane = axes_around(relative_m_s)[:, 1:]
+    plane_miss_m, plane_sigma_m = _on_principal_axes(np.matvec(plane, miss_m), plane @ covariance_m2 @ plane.mT)
+    return np.abs(plane_miss_m), plane_sigma_m  # an axis has no direction of its own
 
 
 def _on_principal_axes(miss_m: Floats, covariance_m2: Floats) -> tuple[Floats, Floats]:
     """Give the miss and the sigmas along the covariance's axes, longest first."""
-    variances, axes = _eigen(covariance_m2)
+    variances, axes = eigen(covariance_m2)
     return np.matvec(axes.mT, miss_m)[:, ::-1], np.sqrt(np.maximum(variances, MIN_SIGMA_M**2))[:, ::-1]
-
-
-def _eigen(matrices: Floats) -> tuple[Floats, Floats]:
-    """LAPACK fails a whole batch for one NaN, so such matrices are set aside."""
-    known = np.isfinite(matrices).all(axis=(-2, -1))
-    values, vectors = np.full(matrices.shape[:-1], np.nan), np.full(matrices.shape, np.nan)
-    values[known], vectors[known] = np.linalg.eigh(matrices[known])
-    return values, vectors

@@ -7,6 +7,7 @@ from cdmcore.cdm.record import Cdm, CdmObject
 from cdmcore.fleet import Satellite
 
 MIN_OTHER_RADIUS_M = 1.0  # ESA gives no object a span under 2 m
+LARGE_HBR_M = 200.0  # the space station, the largest thing in orbit, is 109 m across
 DEFAULT_HBR_M = 20.0  # the largest that NASA's published cases use for a satellite in low orbit
 
 

@@ -3,14 +3,15 @@
 import numpy as np
 from scipy.special import ndtr
 
-from cdmcore.arrays import Floats
+from cdmcore.arrays import Floats, Indices
 
 # Gauss-Legendre rules, each with the greatest steepness (see `collision_probability`) at which it is used.
 _RULES = [(limit, *np.polynomial.legendre.leggauss(nodes)) for limit, nodes in ((1, 16), (30, 48), (np.inf, 256))]
 _WINDOW_SIGMAS = 13.0  # the normal density further out is under 1e-36 of its peak
 _MIN_GAP_RADII = 1e-3  # for a miss inside the disc, Pc tends to 1 as the covariance shrinks: stop short of zero
 _GOLDEN = (np.sqrt(5) - 1) / 2
-_SEARCH_STEPS = 18  # leaves under 1% of error in the scaling
+_SEARCH_STEPS = 18
+_SEARCH_TOLERANCE = 0.005  # leaves about 0.3% of error in the scaling
 
 
 def collision_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats) -> Floats:
@@ -44,8 +45,8 @@ def _integrate(miss_m: Floats, sigma_m: Floats, hbr_m: Floats, nodes: Floats, we
 def maximum_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats) -> tuple[Floats, Floats]:
     """Give the highest Pc over factors on the covariance, and that factor, by a golden-section search."""
 
-    def pc_at(log_scaling: Floats) -> Floats:
-        return collision_probability(miss_m, sigma_m * np.exp(log_scaling / 2)[:, None], hbr_m)
+    def pc_at(log_scaling: Floats, rows: Indices) -> Floats:
+        return collision_probability(miss_m[rows], sigma_m[rows] * np.exp(log_scaling / 2)[:, None], hbr_m[rows])
 
     # At the peak the factor is half the mean squared Mahalanobis distance over the disc, so its rim bounds it.
     distance, disc = np.hypot(*(miss_m / sigma_m).T), hbr_m / sigma_m[:, 1]
@@ -55,13 +56,18 @@ def maximum_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats) -> tuple
     low, high = np.log(nearest**2 / 2), np.log(farthest**2 / 2)
 
     best = low + _GOLDEN * (high - low)
-    best_pc = pc_at(best)
+    best_pc = pc_at(best, np.arange(len(best)))
     for _ in range(_SEARCH_STEPS):
-        trial = low + high - best
-        trial_pc = pc_at(trial)
+        # The bounds start close together when the disc is small, and most rows need few steps.
+        rows = np.flatnonzero(high - low > _SEARCH_TOLERANCE)
+        if not len(rows):
+            break
+        held, trial = best[rows], (low + high - best)[rows]
+        trial_pc = pc_at(trial, rows)
         # Where both have underflowed to zero, the peak lies at the wider covariance.
-        improves = (trial_pc > best_pc) | ((best_pc == 0) & (trial > best))
-        best, worse = np.where(improves, trial, best), np.where(improves, best, trial)
-        best_pc = np.where(improves, trial_pc, best_pc)
-        low, high = np.where(worse < best, worse, low), np.where(worse < best, high, worse)
+        improves = (trial_pc > best_pc[rows]) | ((best_pc[rows] == 0) & (trial > held))
+        best[rows], worse = np.where(improves, trial, held), np.where(improves, held, trial)
+        best_pc[rows] = np.where(improves, trial_pc, best_pc[rows])
+        is_below = worse < best[rows]
+        low[rows[is_below]], high[rows[~is_below]] = worse[is_below], worse[~is_below]
     return best_pc, np.exp(best)

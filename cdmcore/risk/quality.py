@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cdmcore.arrays import Floats, Mask
-from cdmcore.cdm.flags import FLAG_MEANINGS
+from cdmcore.cdm.flags import FLAG_MEANINGS, REVIEW_FLAGS
 
 PLACEHOLDER_VARIANCE_M2 = 4e15  # providers write a sigma of ten Earth radii when they have no covariance
 SLOW_PASS_M_S = 100.0  # in NASA's cases under 60 m/s the 2D Pc is under 1e-22 where Monte Carlo gives 1e-6 or more
@@ -37,18 +37,20 @@ class ObjectQuality:
 
 
 def judge_quality(
-    cdms: pd.DataFrame, satellite: ObjectQuality, other: ObjectQuality, found: Mapping[str, Mask] | None = None
+    cdms: pd.DataFrame,
+    satellite: ObjectQuality,
+    other: ObjectQuality,
+    found: Mapping[str, Mask] | None = None,
+    has_sound_3d: Mask | bool = False,
 ) -> tuple[pd.Series, Mask]:
     """Give each CDM's flags, with those already `found`, and whether it needs review if its risk is low."""
-    inputs = ["risk", "pc_reported", "miss_distance_m", "relative_speed_m_s", "max_risk_scaling"]
-    risk, pc_reported, miss_m, speed_m_s, scaling = cdms.reindex(columns=inputs).to_numpy(float).T
+    risk, pc_reported, scaling = (_column(cdms, name) for name in ("risk", "pc_reported", "max_risk_scaling"))
     largest_m = np.fmax(satellite.sigmas_m, other.sigmas_m)
-    close_m = np.fmax(CLOSE_PASS_M, CLOSE_PASS_SIGMAS * np.hypot(satellite.sigmas_m[:, 1], other.sigmas_m[:, 1]))
     flags = dict.fromkeys(FLAG_MEANINGS, np.zeros(len(cdms), bool)) | {
         "no_pc": np.isnan(risk),
-        "placeholder_covariance": (largest_m >= np.sqrt(PLACEHOLDER_VARIANCE_M2)).any(axis=1),
+        "placeholder_covariance": is_placeholder(largest_m),
         "zero_covariance": (satellite.sigmas_m == 0).all(axis=1) | (other.sigmas_m == 0).all(axis=1),
-        "slow_pass": (speed_m_s < SLOW_PASS_M_S) & ~(miss_m > close_m),
+        "slow_pass": is_slow(cdms) & is_close(cdms, satellite, other),
         "long_along_track_sigma": largest_m[:, 1] > LONG_ALONG_TRACK_SIGMA_M,
         "poor_orbit_fit": _fits_poorly(satellite) | _fits_poorly(other),
         "stale_tracking": _is_stale(satellite) | _is_stale(other),
@@ -57,14 +59,26 @@ def judge_quality(
     }
     # Our own Pc from such inputs is no ground for calling an event low, unless the provider's bears it out.
     unsupported = (flags["zero_covariance"] | flags["states_disagree"]) & ~(pc_reported > 0)
-    needs_review = (
-        flags["no_pc"]
-        | unsupported
-        | flags["placeholder_covariance"]
-        | flags["slow_pass"]
-        | (flags["long_along_track_sigma"] & (risk > LONG_SIGMA_REVIEW_RISK))
-    )
-    return _as_text(flags, cdms.index), needs_review
+    too_curved_for_2d = flags["slow_pass"] | (flags["long_along_track_sigma"] & (risk > LONG_SIGMA_REVIEW_RISK))
+    needs_review = np.any([flags[name] for name in REVIEW_FLAGS], axis=0) | unsupported
+    return _as_text(flags, cdms.index), needs_review | (too_curved_for_2d & np.logical_not(has_sound_3d))
+
+
+def is_placeholder(sigmas_m: Floats) -> Mask:
+    return (sigmas_m >= np.sqrt(PLACEHOLDER_VARIANCE_M2)).any(axis=-1)
+
+
+def is_slow(cdms: pd.DataFrame) -> Mask:
+    return _column(cdms, "relative_speed_m_s") < SLOW_PASS_M_S
+
+
+def is_close(cdms: pd.DataFrame, satellite: ObjectQuality, other: ObjectQuality) -> Mask:
+    close_m = np.fmax(CLOSE_PASS_M, CLOSE_PASS_SIGMAS * np.hypot(satellite.sigmas_m[:, 1], other.sigmas_m[:, 1]))
+    return ~(_column(cdms, "miss_distance_m") > close_m)
+
+
+def _column(cdms: pd.DataFrame, name: str) -> Floats:
+    return cdms[name].to_numpy(float) if name in cdms else np.full(len(cdms), np.nan)
 
 
 def _fits_poorly(body: ObjectQuality) -> Mask:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cdmcore.arrays import Floats
+from cdmcore.orbits.elements import EARTH_GM_M3_S2
 
-EARTH_GM_M3_S2 = 3.986004418e14  # WGS 84
 EARTH_RADIUS_M = 6_378_137.0  # WGS 84
 FIRST_SATELLITE_ID = 90001  # no catalogued object has a number in the 90000s
 

@@ -86,13 +86,15 @@ def print_cdms(cdms: Sequence[Record]) -> None:
             " vs ".join(phrases.object_text(cdm[f"{role}_name"], cdm[f"{role}_id"]) for role in ("satellite", "other")),
             f"{cdm['tca']:%Y-%m-%d %H:%M}",
             phrases.distance_text(cdm["miss_distance_m"]),
-            *("none" if pc is None else f"{pc:.1e}" for pc in (cdm["pc_reported"], cdm["pc_computed"])),
+            *("none" if pc is None else f"{pc:.1e}" for pc in (cdm["pc_reported"], cdm["pc_computed"], cdm["pc_3d"])),
             cdm["level"],
             ", ".join(["simulated"] * cdm["simulated"] + phrases.flag_words(cdm["flags"])),
         )
         for cdm in cdms
     )
-    print_table(("Objects", "TCA UTC", "Miss", "Their Pc", "Our Pc", "Level", "Flags"), rows, ("Objects", "Flags"))
+    print_table(
+        ("Objects", "TCA UTC", "Miss", "Their Pc", "2D Pc", "3D Pc", "Level", "Flags"), rows, ("Objects", "Flags")
+    )
 
 
 def print_refused(entries: Sequence[Record]) -> None:

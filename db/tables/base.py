@@ -11,6 +11,7 @@ from sqlalchemy import (
     Double,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Text,
     TypeDecorator,
@@ -34,7 +35,14 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite numbers rows only through INTEGER
-SQL_TYPES: dict[type, Any] = {int: BigInteger, float: Double, str: Text, bool: Boolean, datetime: UtcTime}
+SQL_TYPES: dict[type, Any] = {
+    int: BigInteger,
+    float: Double,
+    str: Text,
+    bool: Boolean,
+    datetime: UtcTime,
+    bytes: LargeBinary,
+}
 
 metadata = MetaData(
     naming_convention={

@@ -58,7 +58,8 @@ def ingest(
     load = Load()
     for batch in _batches(sources):
         # Geometry comes before the lock, so that several loaders compute side by side.
-        cdms = describe([message.cdm for message in batch.messages], settings.satellites) if batch.messages else None
+        records = [message.cdm for message in batch.messages]
+        cdms = describe(records, settings.satellites, policy=settings.policy) if records else None
         with writing(engine, LOAD_LOCK) as connection:
             if cdms is not None:
                 _store_messages(connection, batch.messages, cdms, settings, now, load)

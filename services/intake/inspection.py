@@ -16,7 +16,9 @@ from services.settings import Settings
 BATCH_SIZE = 4000
 
 
-def inspect_files(files: Iterable[Path], settings: Settings, hbr_m: float | None) -> tuple[pd.DataFrame, list[Refusal]]:
+def inspect_files(
+    files: Iterable[Path], settings: Settings, hbr_m: float | None, half_window_s: float | None = None
+) -> tuple[pd.DataFrame, list[Refusal]]:
     """Describe every CDM in the files, with the level it would give by itself."""
     refusals: list[Refusal] = []
 
@@ -31,11 +33,14 @@ def inspect_files(files: Iterable[Path], settings: Settings, hbr_m: float | None
 
     unread, batches = messages(), []
     while batch := list(islice(unread, BATCH_SIZE)):
-        described = describe([message.cdm for message in batch], settings.satellites, hbr_m)
+        described = describe(
+            [message.cdm for message in batch], settings.satellites, hbr_m, settings.policy, half_window_s
+        )
+        described = described.drop(columns=["digest", "states"])
         batches.append(described.assign(source=[message.source for message in batch], line=[m.line for m in batch]))
     if not batches:
         return pd.DataFrame(), refusals
-    cdms = pd.concat(batches, ignore_index=True).drop(columns="digest")
+    cdms = pd.concat(batches, ignore_index=True)
     for policy, group in settings.by_policy(cdms):
         cdms.loc[group.index, "level"] = [LEVEL_NAMES[level] for level in triage(group, policy)]
     return cdms, refusals

@@ -15,11 +15,15 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LARGEST_HBR_M = 10_000
+LONGEST_HALF_WINDOW_S = 86_400
 
 
 def inspect(
     paths: Paths,
     hbr: Annotated[float | None, typer.Option(metavar="METRES", help="The combined hard-body radius.")] = None,
+    half_window: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="The time on each side of TCA that the 3D Pc covers.")
+    ] = None,
     where: Annotated[bool, typer.Option("--where", help="With --json or --csv, add each file and line.")] = False,
     as_json: AsJson = False,
     as_csv: AsCsv = False,
@@ -32,7 +36,10 @@ def inspect(
 
     if hbr is not None and not 0 < hbr <= LARGEST_HBR_M:
         raise InputError(f"--hbr must be over 0 and at most {LARGEST_HBR_M:,} metres, not {hbr:g}")
-    cdms, refusals = inspect_files(with_progress(list(find_files(paths)), "Reading"), load_settings(), hbr)
+    if half_window is not None and not 0 < half_window <= LONGEST_HALF_WINDOW_S:
+        raise InputError(f"--half-window must be over 0 and at most {LONGEST_HALF_WINDOW_S:,} s, not {half_window:g}")
+    files = with_progress(list(find_files(paths)), "Reading")
+    cdms, refusals = inspect_files(files, load_settings(), hbr, half_window)
     cdms = cdms if where else cdms.drop(columns=["source", "line"], errors="ignore")
     if as_json:
         print_json(_records(cdms))

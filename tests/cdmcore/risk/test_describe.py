@@ -6,15 +6,18 @@ import pytest
 from scipy.stats import ncx2
 
 from cdmcore.cdm.columns import CDM_COLUMNS
-from cdmcore.fleet import Satellite
+from cdmcore.fleet import Policy, Satellite
 from cdmcore.orbits.frames import EARTH_ROTATION_RAD_S, FRAME_BIAS
 from cdmcore.risk.describe import describe
+from cdmcore.risk.states import States
 from tests.support.records import mirrored, sample
 
 NO_RADIUS = {"hbr_m": None, "exclusion_radius_m": None}
 NO_STATE = {"position_km": None, "velocity_km_s": None, "covariance_m2": None}
 ZEROS = {"covariance_m2": (0,) * 6}
 SLOW = {"velocity_km_s": (0, 7.5, 0.02)}
+FAR_ABOVE = {"position_km": (7000.9, 0, 0)}
+TINY_AREA = NO_RADIUS | {"area_m2": 0.1}
 
 
 def row(cdm, satellites=None, hbr_m=None):
@@ -125,10 +128,17 @@ def test_the_hard_body_radius_comes_from_the_first_source_that_has_it(cdm, our_r
         (sample(other=along_track(6.4e7), pc=None), "placeholder_covariance", True),
         (sample(other=SLOW, relative_speed_m_s=None), "slow_pass", True),
         (sample(other=along_track(60e3), pc=2e-7), "long_along_track_sigma", True),
-        (sample(other=along_track(5e6), pc=None), "long_along_track_sigma", False),
+        (sample(other=along_track(60e3) | FAR_ABOVE, miss_distance_m=900, pc=None), "long_along_track_sigma", False),
+        (sample(other=along_track(5e6), pc=None), "poor_velocity_covariance", True),
+        (sample(NO_STATE, NO_STATE, pc=0), "unchecked_zero", True),
+        (sample(other={"frame": "UNHEARD OF"}, pc=0), "unchecked_zero", True),
+        (sample(emergency=True), "provider_emergency", True),
+        (sample(other={"covariance_method": "DEFAULT"}), "default_covariance", True),
+        (sample(hbr_m=201), "large_hbr", False),
+        (sample(other={"covariance_m2": (100, 500, 100, 0, 0, 100)}), "broken_covariance", True),
         (sample(miss_distance_m=900), "states_disagree", False),
         (sample(miss_distance_m=900, pc=None), "states_disagree", True),
-        (sample(other={"covariance_m2": (100, 500, 100, 0, 0, 100)}), "covariance_repaired", False),
+        (sample(other={"covariance_m2": (100, 101, 100, 0, 0, 100)}), "covariance_repaired", False),
         (sample(ours={"weighted_rms": 1.6}), "poor_orbit_fit", False),
         (sample(other={"residuals_accepted_percent": 79}), "poor_orbit_fit", False),
         (
@@ -149,3 +159,57 @@ def test_a_distant_slow_pass_with_ordinary_tracking_has_no_flag():
     other |= {"last_observed_at": sample().created_at - timedelta(4)}
     described = row(sample(other=other, miss_distance_m=40_000, relative_speed_m_s=20, pc=0))
     assert (described["flags"], described["needs_review"], described["risk"]) == ("", False, -30)
+
+
+@pytest.mark.parametrize(
+    ("height_km", "changes", "satellites", "policy", "needs_review"),
+    [
+        (0.3, {}, {}, None, True),  # 7e-8, but 2e-4 at the default radius
+        (0.3, {"pc": 0}, {}, None, True),
+        (0.3, {"pc": 1e-9}, {}, None, False),
+        (0.3, {}, {}, Policy(high_pc=1e-3, critical_pc=1e-2), False),
+        (0.3, {}, {"101": Satellite(high_pc=1e-3, critical_pc=1e-2)}, None, False),
+        (0.3, {}, {"101": Satellite(radius_m=0.2)}, None, False),
+        (0.5, {}, {}, None, False),  # 8e-8 at the default radius
+        (0.5, {}, {"101": Satellite(high_pc=1e-8)}, None, True),
+    ],
+)
+def test_a_pc_that_is_low_only_by_a_radius_from_areas_needs_review(
+    height_km, changes, satellites, policy, needs_review
+):
+    other = TINY_AREA | {"position_km": (7000 + height_km, 0, 0)}
+    cdm = sample(TINY_AREA, other, **{"pc": None, "miss_distance_m": None} | changes)
+    described = describe([cdm], satellites, policy=policy).iloc[0]
+    assert described["risk"] < -6
+    assert described["needs_review"] == ("high_at_default_hbr" in described["flags"]) == needs_review
+
+
+def test_a_slightly_broken_covariance_needs_review_if_only_its_repair_makes_the_pc_low():
+    ours = {"covariance_m2": (25, 0, 3600, 0, 0, 25)}
+    described = row(sample(ours, {"covariance_m2": (-6400, 0, 1e6, 0, 0, 6400)}, pc=None))
+    assert described["risk"] < -20
+    assert described["needs_review"]
+    assert "broken_covariance" in described["flags"]
+
+
+def test_each_objects_details_and_states_follow_it_whichever_is_listed_first():
+    seen_at = sample().created_at - timedelta(1)
+    ours = {"manoeuvrable": True, "operator": "ACME", "email": "ops@example.org", "velocity_covariance": range(15)}
+    cdm = sample(ours, {"last_observed_at": seen_at, "weighted_rms": 1.2})
+    table = describe([cdm, mirrored(cdm), sample(NO_STATE, NO_STATE)], {})
+    expected = {
+        "satellite_manoeuvrable": True,
+        "other_manoeuvrable": None,
+        "satellite_operator": "ACME",
+        "satellite_email": "ops@example.org",
+        "other_last_observed_at": seen_at,
+        "other_weighted_rms": 1.2,
+        "satellite_type": "PAYLOAD",
+        "satellite_sigma_t_m": 60,
+        "other_sigma_t_m": 80,
+    }
+    assert table.loc[:1, list(expected)].to_dict("records") == [expected] * 2
+    assert table["states"].tolist() == [table["states"][0]] * 2 + [None]
+    stored = np.frombuffer(table["states"][0], "<f8")  # stored, so its layout must never change
+    assert stored[:27].tolist() == [7e6, 0, 0, 0, 7500, 0, 3600, 0, 3600, 0, 0, 3600, *range(15)]
+    assert States.unpacked([table["states"][0]]).velocity_m_s.tolist() == [[[0, 7500, 0], [0, 0, 7500]]]

@@ -53,11 +53,11 @@ def test_the_states_bear_out_the_stated_miss_and_pc(cdms):
 
 
 def test_updates_come_three_times_a_day_with_a_shrinking_covariance(cdms):
-    steps = cdms.groupby("event")[["time_to_tca_days", "other_sigma_t_m"]].diff().dropna()
+    steps = cdms.groupby(["event", "series"])[["time_to_tca_days", "other_sigma_t_m"]].diff().dropna()
     assert (steps < 0).all(axis=None)
     assert steps["time_to_tca_days"].median() == pytest.approx(-1 / 3, abs=0.03)
     assert cdms["message_id"].is_unique
-    assert (cdms.groupby("event")["tca"].agg(np.ptp) < timedelta(seconds=60)).all()
+    assert (cdms.query("relative_speed_m_s > 100").groupby("event")["tca"].agg(np.ptp) < timedelta(seconds=60)).all()
 
 
 def test_most_events_are_negligible_and_few_end_high(cdms):
@@ -65,6 +65,23 @@ def test_most_events_are_negligible_and_few_end_high(cdms):
     assert 0.35 < (cutoff["risk"] == -30).mean() < 0.6  # 44% of ESA's
     assert 0.02 < (cutoff["risk"] >= -6).mean() < 0.12  # 5% of ESA's
     assert (end["risk"] >= -6).mean() < (cutoff["risk"] >= -6).mean()
+
+
+def test_the_velocity_covariances_are_physical_so_most_3d_pcs_are_the_2d(cdms):
+    likely = cdms.query("risk > -9 and relative_speed_m_s > 100")
+    assert (likely["pc_3d"] / likely["pc_computed"]).between(0.9, 1.1).mean() > 0.95
+    assert cdms["pc_3d"].notna().all()
+    assert not cdms["flags"].str.contains("covariance").any()
+    (event,) = simulate_events(1, seed=3)
+    along_m2, radial_rate_by_along = event[0].object2.covariance_m2[2], event[0].object2.velocity_covariance[1]
+    assert radial_rate_by_along / along_m2 == pytest.approx(-1.07e-3, rel=0.05)  # the orbit's rate, as in real CDMs
+
+
+def test_some_passes_are_slow_and_some_events_have_a_second_series(cdms):
+    events = cdms.groupby("event").agg(speed=("relative_speed_m_s", "max"), series=("series", "nunique"))
+    assert 1 <= (events["speed"] < 100).sum() <= 12
+    assert 0.05 < (events["series"] == 2).mean() < 0.15
+    assert cdms.groupby("event")["created_at"].is_monotonic_increasing.all()
 
 
 def test_late_surprises_can_be_made_common():
