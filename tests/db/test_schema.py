@@ -45,9 +45,10 @@ def test_a_database_from_a_newer_release_is_refused(desk):
 )
 def test_the_database_itself_refuses_a_repeat_under_a_new_id(desk, table, id_column):
     desk.at(2).take(kvn(3, HIGH))
-    values = ", ".join("99" if name == id_column else name for name in metadata.tables[table].c.keys())  # noqa: SIM118
+    names = metadata.tables[table].c.keys()
+    values = ", ".join("99" if name == id_column else name for name in names)
     with pytest.raises(IntegrityError, match=r"(?i)unique"):
-        desk.sql(f"INSERT INTO {table} SELECT {values} FROM {table}")
+        desk.sql(f"INSERT INTO {table} ({', '.join(names)}) SELECT {values} FROM {table}")
 
 
 @pytest.mark.parametrize("url", ["hunter2", "mysql://me:hunter2@db/x", "postgresql://me:p@hunter2@db/x"])
