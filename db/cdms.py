@@ -13,8 +13,8 @@ from db.tables.intake import cdm_texts, cdms, kelvins_columns
 
 # What the timeline, the features and the rules read.
 ASSESSED_COLUMNS = (
-    *("cdm_id", "event_id", "digest", "series", "created_at", "received_at", "satellite_id", "other_id"),
-    *("listed_second", "pc_reported", "needs_review", "other_type", *LATEST_CDM_FEATURES),
+    *("cdm_id", "event_id", "digest", "series", "created_at", "received_at", "satellite_id", "simulated"),
+    *("satellite_ephemeris", "other_ephemeris", "needs_review", "other_type", *LATEST_CDM_FEATURES),
 )
 
 
@@ -26,7 +26,11 @@ def cdms_of_events(
 
 
 def texts_of_events(connection: Connection, event_ids: Iterable[int]) -> pd.DataFrame:
-    query = select(cdm_texts).join(cdms).where(among(connection, cdms.c.event_id, event_ids))
+    query = (
+        select(cdm_texts, *cdms.c["event_id", "received_at", "digest"])
+        .join(cdms)
+        .where(among(connection, cdms.c.event_id, event_ids))
+    )
     return read_frame(connection, query)
 
 

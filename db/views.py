@@ -39,6 +39,13 @@ class EventSummary(Conjunction):
     archived: bool
     closed_at: datetime | None
     lead_cdm_id: int | None
+    lead_series: str | None
+    lead_series_heard_at: datetime | None
+    awaits_second_update: bool
+    status: str
+    decide_by: datetime | None
+    passes: int | None
+    summed_pc: float | None
 
 
 @dataclass
@@ -62,6 +69,9 @@ class AlertRow(Conjunction, _Numbered):
     note: str | None
     manoeuvred: bool
     sent_at: datetime | None
+    cdm_id: int
+    previous_cdm_id: int | None
+    muted: bool
 
 
 @dataclass
@@ -96,6 +106,8 @@ class CdmRow:
     relative_speed_m_s: float | None
     mahalanobis_distance: float | None
     flags: str | None
+    satellite_ephemeris: str | None
+    other_ephemeris: str | None
 
 
 @dataclass
@@ -112,10 +124,66 @@ class ForecastOutcome(Conjunction):
     manoeuvred: bool
 
 
+@dataclass
+class SeriesRow:
+    event_id: int
+    series: str
+    originator: str | None
+    level: str
+    risk: float | None
+    previous_risk: float | None
+    latest_risk: float | None
+    lead_cdm_id: int
+    previous_cdm_id: int | None
+    latest_cdm_id: int
+    heard_at: datetime | None
+    candidate: bool
+    counts: bool
+    awaits_second_update: bool
+
+
+@dataclass
+class LogEntry:
+    entry_id: int
+    event_id: int
+    alert_id: int | None
+    action: str
+    made_by: str
+    made_at: datetime
+    note: str | None
+    burn_at: datetime | None
+    dv_mm_s: float | None
+    ephemeris: str | None
+
+
+@dataclass
+class MuteRow:
+    mute_id: int
+    first_id: str
+    second_id: str
+    made_by: str
+    made_at: datetime
+    reason: str | None
+    ends_at: datetime | None
+    includes_critical: bool
+
+
 event_summary = view_of("event_summary", EventSummary)
 worklist = view_of("worklist", EventSummary)
 alert_history = view_of("alert_history", AlertRow)
 event_timeline = view_of("event_timeline", CdmRow)
 forecast_outcome = view_of("forecast_outcome", ForecastOutcome)
+event_series = view_of("event_series", SeriesRow)
+event_log = view_of("event_log", LogEntry)
+mute_history = view_of("mute_history", MuteRow)
 
-VIEWS = (event_summary, worklist, alert_history, event_timeline, forecast_outcome)
+VIEWS = (
+    event_summary,
+    worklist,
+    alert_history,
+    event_timeline,
+    forecast_outcome,
+    event_series,
+    event_log,
+    mute_history,
+)

@@ -14,7 +14,7 @@ from db import views
 from db.dialect import among
 from db.rows import Row, read_rows, select_rows
 from db.tables.assessment import events, forecasts, votes
-from db.views import AlertRow, CdmRow, EventSummary
+from db.views import AlertRow, CdmRow, EventSummary, SeriesRow
 
 
 @dataclass(frozen=True)
@@ -90,6 +90,27 @@ def cdms_of(connection: Connection, event_ids: Collection[int]) -> list[CdmRow]:
     return _of_events(connection, event_ids, view, CdmRow, *order)
 
 
+def series_of(connection: Connection, event_ids: Collection[int]) -> list[SeriesRow]:
+    return _of_events(connection, event_ids, views.event_series, SeriesRow, views.event_series.c.series)
+
+
+def other_passes_of(connection: Connection, event_ids: Collection[int]) -> dict[int, list[EventSummary]]:
+    """Give, for each open event, the other open events of its pair, soonest first."""
+    other = events.alias()
+    is_pass = (other.c.pair == events.c.pair) & other.c.closed_at.is_(None) & (other.c.event_id != events.c.event_id)
+    query = select(events.c.event_id, other.c.event_id).join(other, is_pass).order_by(other.c.tca)
+    found = connection.execute(
+        query.where(among(connection, events.c.event_id, event_ids), events.c.closed_at.is_(None))
+    )
+    links = found.all()
+    summaries = {row.event_id: row for row in summaries_of(connection, {id_ for _, id_ in links})} if links else {}
+    passes: dict[int, list[EventSummary]] = {}
+    for event_id, other_id in links:
+        if other_id in summaries:
+            passes.setdefault(event_id, []).append(summaries[other_id])
+    return passes
+
+
 def alerts_of(connection: Connection, event_ids: Collection[int]) -> list[AlertRow]:
     return _of_events(connection, event_ids, views.alert_history, AlertRow, views.alert_history.c.alert_id)
 
@@ -104,10 +125,6 @@ def votes_of(connection: Connection, event_ids: Collection[int]) -> list[Vote]:
 
 def count_open(connection: Connection) -> int:
     return _count(connection, events.c.closed_at.is_(None), ~events.c.archived)
-
-
-def count_due(connection: Connection, now: datetime) -> int:
-    return _count(connection, events.c.due_at <= now)
 
 
 def count_due_since(connection: Connection, since: datetime) -> int:

@@ -9,8 +9,8 @@ from cdmcore.fleet import Policy
 from cdmcore.risk.describe import describe
 from cdmcore.scoring.replay import replay_events
 from cdmcore.simulation.events import simulate_events
+from cdmcore.triage.alerts import Alert
 from cdmcore.triage.levels import Level, Reason
-from cdmcore.triage.rules import Alert
 
 POLICY = Policy()
 SOONEST_TCA, SPAN_DAYS = timedelta(hours=7), 1.6  # every event is inside the cutoff, so it has its forecast
@@ -53,9 +53,10 @@ def _draw(seed: int, now: datetime) -> Iterator[tuple[list[Cdm], list[Alert]]]:
     simulated = simulate_events(EVENTS_PER_DRAW, seed, now + SOONEST_TCA, SPAN_DAYS, high_share=0.3, surprise_share=0.3)
     events = [[cdm for cdm in cdms if cdm.created_at <= now] for cdms in simulated]
     cdms = describe([cdm for event in events for cdm in event], {})
-    cdms = cdms.assign(cdm_id=range(len(cdms)), event_id=[n for n, event in enumerate(events) for _ in event])
+    cdms = cdms.assign(cdm_id=range(1, len(cdms) + 1), event_id=[n for n, event in enumerate(events) for _ in event])
     days_left = (cdms.groupby("event_id")["tca"].transform("last") - now) / timedelta(days=1)
-    courses, _ = replay_events(cdms.assign(arrived_days=days_left), POLICY, shipped_ensemble())
+    arrived_days = days_left + 1e-4 * (cdms["time_to_tca_days"] >= POLICY.cutoff_days)  # the first of two waves
+    courses, _ = replay_events(cdms.assign(arrived_days=arrived_days, received_at=now), POLICY, shipped_ensemble())
     for number, event in enumerate(events):
         if event and now - event[-1].created_at < FRESH_WITHIN:
             yield event, [alert for _, alert in courses[number].both_stages.alerts]

@@ -1,5 +1,6 @@
 """How figures and names are worded, alike in the terminal, notifications, artifacts and the briefing."""
 
+import math
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,10 @@ def pc_text(risk: float | None) -> str:
     return "<1e-30" if risk <= RISK_FLOOR else f"{10**risk:.1e}".replace("e-0", "e-").removesuffix("e+00")
 
 
+def probability_text(pc: float | None) -> str:
+    return pc_text(None if pc is None else math.log10(pc) if pc else RISK_FLOOR)
+
+
 def chance_text(probability: float) -> str:
     return "under 0.1%" if probability < 0.001 else f"{probability:.1%}"
 
@@ -37,6 +42,11 @@ def trend(risk: float | None, previous_risk: float | None) -> str | None:
     if risk is None or previous_risk is None:
         return None
     return "steady" if abs(risk - previous_risk) < STEADY_WITHIN else "rising" if risk > previous_risk else "falling"
+
+
+def pc_with_trend(risk: float | None, previous_risk: float | None) -> str:
+    moved = trend(risk, previous_risk)
+    return f"{pc_text(risk)} ({moved}, was {pc_text(previous_risk)})" if moved else pc_text(risk)
 
 
 def pc_with_arrow(row: "EventSummary | AlertRow") -> str:

@@ -91,3 +91,10 @@ def webhook():
 def mailbox():
     with Mailbox() as mock:
         yield mock
+
+
+@pytest.fixture
+def hook(webhook, monkeypatch):
+    """The webhook, as the route that takes everything."""
+    monkeypatch.setenv("CDMWATCH_NOTIFY", webhook.url)
+    return webhook

@@ -8,6 +8,8 @@ from hashlib import blake2b
 from cdmcore.cdm.record import Cdm, CdmObject
 from cdmcore.fleet import normal_object_id
 
+SAME_PROVIDER = {"CDM_PUBLIC": "CSPOC"}  # Space-Track's public rows are CSpOC's catalogue screenings, without states
+
 
 def digest(cdm: Cdm) -> int:
     """Hash the record into 64 signed bits. Digests are stored, so what goes in, and its order, must never change."""
@@ -29,7 +31,8 @@ def series(cdm: Cdm) -> str:
     sources = (
         f"{body.id} {'ephemeris' if body.ephemeris_name else 'catalogue'}" for body in (cdm.object1, cdm.object2)
     )
-    return f"{cdm.originator.upper()}: {', '.join(sorted(sources))}"
+    originator = cdm.originator.upper()
+    return f"{SAME_PROVIDER.get(originator, originator)}: {', '.join(sorted(sources))}"
 
 
 def ours_is_second(cdm: Cdm, satellite_ids: Container[str]) -> bool:

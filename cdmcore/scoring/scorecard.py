@@ -1,14 +1,15 @@
 """What a replay's alerts came to, set against how the events ended."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 
 from cdmcore.fleet import Policy
-from cdmcore.scoring.replay import Run
-from cdmcore.triage.levels import Level
-from cdmcore.triage.rules import Reading
+from cdmcore.scoring.replay import Replayed, Run
+from cdmcore.triage.levels import Level, Reason
 
 WARNING = Level.WATCH  # a review only asks for a look at the data, so it neither catches an event nor cries wolf
 
@@ -25,13 +26,16 @@ class Scorecard:
     mean_lead_hours: float | None
     alerts: int
     alerts_per_satellite_week: float | None
+    alerts_by_reason: dict[str, int]
+    all_clears_reversed: int
+    criticals_standing_at_tca: int
 
 
-def ended_high(last: Reading, policy: Policy) -> bool | None:
+def ended_high(event: Replayed, policy: Policy) -> bool | None:
     """Give an event's outcome, which is unknown unless a CDM after the cutoff has a risk."""
-    if last.time_to_tca_days >= policy.cutoff_days or math.isnan(last.risk):
+    if event.final_days_to_tca >= policy.cutoff_days or math.isnan(event.final_risk):
         return None
-    return last.risk >= policy.high_risk
+    return event.final_risk >= policy.high_risk
 
 
 def lead_hours(run: Run) -> float | None:
@@ -46,7 +50,8 @@ def score(runs: Sequence[Run], outcomes: Sequence[bool | None], satellite_weeks:
     high = [run for run, outcome in zip(runs, outcomes, strict=True) if outcome]
     low = [run for run, outcome in zip(runs, outcomes, strict=True) if outcome is False]
     leads = [hours for hours in map(lead_hours, high) if hours is not None]
-    alert_count = sum(len(run.alerts) for run in runs)
+    reasons = Counter(alert.reason for run in runs for _, alert in run.alerts)
+    alert_count = reasons.total()
     return Scorecard(
         caught_at_cutoff=_warned_at_cutoff(high).count(True),
         missed_at_cutoff=_warned_at_cutoff(high).count(False),
@@ -58,6 +63,11 @@ def score(runs: Sequence[Run], outcomes: Sequence[bool | None], satellite_weeks:
         mean_lead_hours=round(sum(leads) / len(leads), 1) if leads else None,
         alerts=alert_count,
         alerts_per_satellite_week=round(alert_count / satellite_weeks, 3) if satellite_weeks else None,
+        alerts_by_reason={str(reason): reasons[reason] for reason in Reason if reasons[reason]},
+        all_clears_reversed=sum(
+            earlier.reason == Reason.ALL_CLEAR for run in runs for (_, earlier), _ in pairwise(run.alerts)
+        ),
+        criticals_standing_at_tca=sum(run.alerts[-1].alert.level == Level.CRITICAL for run in runs if run.alerts),
     )
 
 

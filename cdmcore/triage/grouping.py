@@ -4,9 +4,10 @@ import pandas as pd
 
 
 def object_pair(cdms: pd.DataFrame) -> pd.Series:
-    """Name each CDM's two objects in a way that does not depend on which is listed first."""
+    """Name each CDM's two objects, whichever is listed first. Simulated objects are never taken for real ones."""
     ours, other = cdms["satellite_id"], cdms["other_id"]
-    return (ours + "|" + other).where(ours <= other, other + "|" + ours)
+    pair = (ours + "|" + other).where(ours <= other, other + "|" + ours)
+    return pair.mask(cdms["simulated"], pair + "|simulated")
 
 
 def chain_by_tca(spans: pd.DataFrame, tolerance_s: float) -> pd.Series:

@@ -2,6 +2,9 @@
 
 from enum import IntEnum, StrEnum
 
+UPDATE_SPAN_S = 3600  # providers send mirrored copies and reissues of one screening within minutes
+QUIET_SERIES_S = 24 * 3600  # a series this far behind another has been superseded, unless it was announced
+
 
 class Level(IntEnum):
     """Levels in rising order of urgency. They are stored and shown by their lower-case names."""
@@ -31,14 +34,24 @@ class Reason(StrEnum):
     DOWNGRADE = "downgrade"
     ALL_CLEAR = "all_clear"
     REOPENED = "reopened"
+    SETTINGS = "settings"
+    MITIGATED = "mitigated"
+    BURN_FAILED = "burn_failed"
+    BURN_CANCELLED = "burn_cancelled"
+    UNMUTED = "unmuted"
 
 
 REASON_MEANINGS = {
     Reason.EARLY_CRITICAL: "critical before the cutoff",
-    Reason.CUTOFF: "the forecast at the cutoff",
+    Reason.CUTOFF: "the level at the cutoff",
     Reason.LATE_SIGHTING: "first seen inside the cutoff",
     Reason.ESCALATION: "the level rose",
-    Reason.DOWNGRADE: "two CDMs in a row were lower",
-    Reason.ALL_CLEAR: "two CDMs in a row were low",
-    Reason.REOPENED: "Pc has risen tenfold since it was acknowledged",
+    Reason.DOWNGRADE: "two sound updates in a row were lower",
+    Reason.ALL_CLEAR: "two sound updates in a row were low",
+    Reason.REOPENED: "Pc has risen tenfold since it was last told",
+    Reason.SETTINGS: "the settings or cdmwatch itself changed, not the CDMs",
+    Reason.MITIGATED: "our ephemeris with the burn screens low",
+    Reason.BURN_FAILED: "our ephemeris with the burn has risen again",
+    Reason.BURN_CANCELLED: "the burn was cancelled",
+    Reason.UNMUTED: "the pair's mute no longer covers it",
 }

@@ -1,136 +1,203 @@
-"""The alert rules: one pure function of an event's state, its CDMs and the time."""
+"""The alert rules: one pure function from an event's CDMs, its log and what was told, to what to tell now.
 
+An assessment raises at most one alert, which tells what stands. Only an event with a burn can have more to tell.
+"""
+
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
+from cdmcore.fleet import Policy
+from cdmcore.triage.alerts import Alert, told_level, told_risk
+from cdmcore.triage.course import Course, Reading
 from cdmcore.triage.levels import Level, Reason
+from cdmcore.triage.status import (
+    Action,
+    BurnOutcome,
+    Entry,
+    Mute,
+    Status,
+    burn_outcome,
+    last_decision,
+    standing_burn,
+    status_of,
+)
 
-REOPENING_RISE = 1.0  # in log10 Pc
+REOPENING_RISE = 1 - 1e-9  # tenfold, in log10 Pc, allowing for rounding
 
 
-class Reading(NamedTuple):
-    """What an event looked like once one more CDM was in."""
-
-    cdm_id: int
-    time_to_tca_days: float
-    is_copy: bool
-    lead_cdm_id: int  # the CDM that speaks for the event; level and risk are its own
+class BeforeSettingsChanged(NamedTuple):
     level: Level
-    risk: float
-    previous_risk: float  # the event's risk one update earlier, for the trend
-    held_level: Level = Level.LOW  # the highest of each current series' last two updates
+    newest_cdm_id: int  # CDMs are numbered as they are loaded
 
 
 @dataclass(frozen=True, slots=True)
-class State:
-    announced: Level = Level.LOW  # what the engineer was last told
-    last_cdm_id: int | None = None  # the newest CDM triaged so far
-    forecast_announced: bool = False
-    watching: bool = False
-    acknowledged_risk: float | None = None  # set while the standing alert is acknowledged
+class Event:
+    """What the rules know of an event beside its CDMs."""
+
+    days_to_tca: float
+    alerts: Sequence[Alert] = ()
+    alert_count: int = 0  # with any that told nobody, and so are not in `alerts`
+    log: Sequence[Entry] = ()
+    mute: Mute | None = None
+    forecast: Level | None = None
+    inherited_watch: bool = False  # from an event that was merged into it
+    was_assessed: bool = False
+    was_inside_cutoff: bool = False  # at its last assessment
+    had_burn: bool = False
+    reminded_risk: float = math.inf  # told by a reminder since its last alert
+    before_settings_changed: BeforeSettingsChanged | None = None
 
 
-class Alert(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    course: Course
     level: Level
-    previous_level: Level
-    reason: Reason
-    reading: Reading
+    is_watched: bool
+    status: Status
+    has_burn: bool
+    alert: Alert | None
 
 
-def advance(
-    state: State, readings: Sequence[Reading], forecast: Level | None, days_to_tca: float, cutoff_days: float
-) -> tuple[State, list[Alert]]:
-    """Take an event through the CDMs it has not seen, in order of creation; run again, this changes nothing.
+def assess_event(cdms: Sequence[Reading], event: Event, policy: Policy, course: Course | None = None) -> Verdict:
+    """Take all of an event's CDMs, in order of creation. A caller that has already followed them gives its `course`."""
+    course = course or follow(cdms, event, policy)
+    if event.days_to_tca <= policy.cutoff_days:
+        course.pass_cutoff()
+    is_watched, level = _is_watched(course, event), _level(course, event)
+    burn = standing_burn(event.log)
+    outcome = burn_outcome(burn, cdms) if burn else BurnOutcome()
 
-    `readings` covers all its CDMs. `forecast` is the stored forecast's level, if there is one by now.
-    """
-    inside_cutoff = days_to_tca <= cutoff_days or forecast is not None
-    # The newest CDM already seen is read again, as an older one of another series may have arrived since.
-    start = next((index for index, reading in enumerate(readings) if reading.cdm_id == state.last_cdm_id), 0)
-    at_cutoff = max((index for index, item in enumerate(readings) if item.time_to_tca_days >= cutoff_days), default=0)
-    # So is the update before it, if that came late and would have alerted: one lower CDM does not undo it.
-    if (earlier := _first_of_update(readings, start) - 1) >= 0 and readings[earlier].level > state.announced:
-        would_alert = earlier >= at_cutoff if inside_cutoff else readings[earlier].level == Level.CRITICAL
-        start = earlier if would_alert else start
-    alerts: list[Alert | None] = []
-    if forecast is not None and not state.forecast_announced:
-        state, alert = _announce_forecast(state, readings, max(start, at_cutoff), forecast, on_time=start <= at_cutoff)
-        alerts.append(alert)
-        start = max(start, at_cutoff)
-    for index in range(start, len(readings)):
-        state, alert = _triage(state, readings, index, inside_cutoff)
-        alerts.append(alert)
-    return replace(state, last_cdm_id=readings[-1].cdm_id), [alert for alert in alerts if alert]
+    status = status_of(event.log, event.alerts, outcome, is_muted=False)
+    reason = _change_of_level(course, event, level, policy, _is_due_to_settings(cdms, event, level, policy))
+    reason = reason or _news_at_same_level(course, event, level, policy, status, outcome)
+    alert = _alert(event, level, reason, _cdm_to_tell(reason, course, outcome)) if reason else None
+    alerts = [*event.alerts, alert] if alert else event.alerts
+    status = status_of(event.log, alerts, outcome, _is_muted(event, level))
+    return Verdict(course, level, is_watched, status, burn is not None, alert)
 
 
-def for_the_record(before: State, after: State, alerts: list[Alert], readings: Sequence[Reading]) -> list[Alert]:
-    """Reduce the alerts of an event that is already over to one: its forecast's or, lacking a forecast, its end's."""
-    if after.forecast_announced or before.last_cdm_id is not None or after.announced == Level.LOW:
-        return [alert for alert in alerts if alert.reason == Reason.CUTOFF]
-    return [Alert(after.announced, Level.LOW, Reason.LATE_SIGHTING, readings[-1])]
+def follow(cdms: Sequence[Reading], event: Event, policy: Policy) -> Course:
+    """A candidate that is named in a decision to burn counts in full, as our ephemeris does."""
+    if burn := standing_burn(event.log):
+        cdms = [cdm._replace(is_candidate=False) if burn.is_named_in(cdm) else cdm for cdm in cdms]
+    alerted = {alert.cdm_id for alert in event.alerts if not alert.is_about_our_ephemeris}
+    return Course(policy.cutoff_days, alerted).follow(cdms)
 
 
-def current_level(state: State, readings: Sequence[Reading]) -> Level:
-    """Give the level to show, which before the cutoff may be higher than any that was announced."""
-    return max(state.announced, readings[-1].level)
+def alert_of_past_event(verdict: Verdict, event: Event) -> Alert | None:
+    """An event that was over before we saw it gets one alert, as history: its forecast's, or else its ending's."""
+    course = verdict.course
+    if event.alerts:
+        return None
+    if event.forecast and course.latest_at_cutoff:
+        return _alert(event, event.forecast, Reason.CUTOFF, course.latest_at_cutoff)
+    if verdict.level > Level.LOW and not course.latest_at_cutoff and not event.was_assessed:
+        return _alert(event, verdict.level, Reason.LATE_SIGHTING, course.leading.lead)
+    return None
 
 
-def _announce_forecast(
-    state: State, readings: Sequence[Reading], index: int, forecast: Level, on_time: bool
-) -> tuple[State, Alert | None]:
-    """Raise the cutoff's alert. A forecast made after later CDMs were triaged can only add a watch."""
-    state = replace(state, forecast_announced=True, watching=forecast == Level.WATCH)
-    if not on_time or forecast == Level.LOW:
-        return state, None
-    level = max(forecast, min(state.announced, _held_level(state, readings, index)))
-    return _announce(state, level, Reason.CUTOFF, readings[index])
+def _is_watched(course: Course, event: Event) -> bool:
+    """A watch stands until TCA unless the level rises. After that it falls like any other level."""
+    return event.inherited_watch or (event.forecast == Level.WATCH and course.peak_since_cutoff < Level.HIGH)
 
 
-def _triage(state: State, readings: Sequence[Reading], index: int, inside_cutoff: bool) -> tuple[State, Alert | None]:
-    reading = readings[index]
-    if state.watching and reading.level > Level.WATCH:
-        state = replace(state, watching=False)
-    level = max(reading.level, Level.WATCH) if state.watching else reading.level
-    if level > state.announced and (inside_cutoff or level == Level.CRITICAL):
-        return _announce(state, level, _reason_for_rise(state, index, level, inside_cutoff), reading)
-    if state.announced == Level.LOW:
-        return state, None
-    if (held := _held_level(state, readings, index)) < state.announced:
-        return _announce(state, held, Reason.ALL_CLEAR if held == Level.LOW else Reason.DOWNGRADE, reading)
-    has_worsened = state.acknowledged_risk is not None and reading.risk >= state.acknowledged_risk + REOPENING_RISE
-    if has_worsened and reading.level == state.announced >= (Level.HIGH if inside_cutoff else Level.CRITICAL):
-        return _announce(state, state.announced, Reason.REOPENED, reading)
-    return state, None
+def _level(course: Course, event: Event) -> Level:
+    return max(course.level, Level.WATCH) if _is_watched(course, event) else course.level
 
 
-def _reason_for_rise(state: State, index: int, level: Level, inside_cutoff: bool) -> Reason:
-    if not inside_cutoff:
+def _is_muted(event: Event, level: Level) -> bool:
+    return event.mute is not None and event.mute.covers(level)
+
+
+def _is_due_to_settings(cdms: Sequence[Reading], event: Event, level: Level, policy: Policy) -> bool:
+    """Say whether the new settings, on the CDMs that were already known, moved the level the way that it has gone."""
+    before, told = event.before_settings_changed, told_level(event.alerts)
+    if before is None:
+        return False
+    course = follow([cdm for cdm in cdms if cdm.cdm_id <= before.newest_cdm_id], event, policy)
+    if event.was_inside_cutoff:
+        course.pass_cutoff()
+    moved_to = _level(course, event)
+    return moved_to < before.level if level < told else before.level < moved_to >= level
+
+
+def _change_of_level(course: Course, event: Event, level: Level, policy: Policy, by_settings: bool) -> Reason | None:
+    told, is_inside = told_level(event.alerts), event.days_to_tca <= policy.cutoff_days
+    if level == told or (level > told and not is_inside and level < Level.CRITICAL):
+        return None
+    if by_settings:
+        return Reason.SETTINGS
+    if level < told:
+        # After downtime, a fall can be followed by a new rise that is too early to announce. Then neither is told yet.
+        if course.level > course.announced_level:
+            return None
+        return Reason.ALL_CLEAR if level == Level.LOW else Reason.DOWNGRADE
+    if not is_inside:
         return Reason.EARLY_CRITICAL
-    if level == Level.WATCH:
+    if level == Level.WATCH or (_has_reached_cutoff(course, event, policy) and level <= course.level_at_cutoff):
         return Reason.CUTOFF
-    first_sight = index == 0 and state.last_cdm_id is None and not state.forecast_announced
-    return Reason.LATE_SIGHTING if first_sight else Reason.ESCALATION
+    return Reason.ESCALATION if event.was_assessed or course.latest_at_cutoff else Reason.LATE_SIGHTING
 
 
-def _held_level(state: State, readings: Sequence[Reading], index: int) -> Level:
-    """Give the lowest level that two updates in a row bear out; neither a copy nor another series is a second."""
-    first_of_update = _first_of_update(readings, index)
-    if first_of_update == 0:
-        return max(state.announced, readings[index].level)
-    floor = Level.WATCH if state.watching else Level.LOW
-    last_two = readings[first_of_update - 1 : index + 1]
-    return max(floor, readings[index].held_level, *(reading.level for reading in last_two))
+def _news_at_same_level(
+    course: Course, event: Event, level: Level, policy: Policy, status: Status, outcome: BurnOutcome
+) -> Reason | None:
+    if level == Level.LOW or level != told_level(event.alerts):
+        return None
+    if news := _news_of_burn(event, outcome):
+        return news
+    risk, is_inside = course.leading.lead.risk, event.days_to_tca <= policy.cutoff_days
+    may_reopen = level == Level.CRITICAL or (level == Level.HIGH and is_inside and status != Status.OPEN)
+    tenfold_risk = min(told_risk(event.alerts), event.reminded_risk) + REOPENING_RISE
+    if may_reopen and risk >= max(tenfold_risk, policy.high_risk):
+        before = event.before_settings_changed
+        return Reason.SETTINGS if before and course.leading.lead.cdm_id <= before.newest_cdm_id else Reason.REOPENED
+    # The cutoff is the time to decide, so it is told even after an early alert, unless someone has decided.
+    if _has_reached_cutoff(course, event, policy) and status in (Status.OPEN, Status.ACKNOWLEDGED):
+        return Reason.CUTOFF
+    if event.alerts[-1].is_muted and not _is_muted(event, level):
+        return Reason.UNMUTED
+    return Reason.MITIGATED if outcome.borne_out_by and not _was_told_of_mitigation(event) else None
 
 
-def _first_of_update(readings: Sequence[Reading], index: int) -> int:
-    while readings[index].is_copy:
-        index -= 1
-    return index
+def _news_of_burn(event: Event, outcome: BurnOutcome) -> Reason | None:
+    told_of = {alert.cdm_id for alert in event.alerts if alert.asks_for_attention}
+    if outcome.risen and not any(cdm.cdm_id in told_of for cdm in outcome.risen):
+        return Reason.BURN_FAILED
+    decision = last_decision(event.log)
+    return Reason.BURN_CANCELLED if event.had_burn and decision and decision.action == Action.CANCELLED else None
 
 
-def _announce(state: State, level: Level, reason: Reason, reading: Reading) -> tuple[State, Alert]:
-    alert = Alert(level, state.announced, reason, reading)
-    # A fall asks nothing new of the engineer, so an acknowledgement outlives it.
-    acknowledged_risk = state.acknowledged_risk if reason == Reason.DOWNGRADE else None
-    return replace(state, announced=level, acknowledged_risk=acknowledged_risk), alert
+def _was_told_of_mitigation(event: Event) -> bool:
+    of_burns = (Reason.MITIGATED, Reason.BURN_FAILED, Reason.BURN_CANCELLED)
+    return [alert.reason for alert in event.alerts if alert.reason in of_burns][-1:] == [Reason.MITIGATED]
+
+
+def _has_reached_cutoff(course: Course, event: Event, policy: Policy) -> bool:
+    """Say whether this is the first assessment since the cutoff, of an event that was known by then."""
+    return event.days_to_tca <= policy.cutoff_days and not event.was_inside_cutoff and bool(course.latest_at_cutoff)
+
+
+def _cdm_to_tell(reason: Reason, course: Course, outcome: BurnOutcome) -> Reading:
+    if reason == Reason.BURN_FAILED:
+        return max(outcome.risen, key=lambda cdm: cdm.severity)
+    if reason == Reason.MITIGATED and outcome.borne_out_by:
+        return outcome.borne_out_by
+    return course.leading.lead
+
+
+def _alert(event: Event, level: Level, reason: Reason, cdm: Reading) -> Alert:
+    previous_level = told_level(event.alerts)
+    return Alert(
+        sequence=event.alert_count + 1,
+        level=level,
+        previous_level=previous_level,
+        reason=reason,
+        cdm_id=cdm.cdm_id,
+        risk=cdm.risk,
+        previous_cdm_id=cdm.previous_cdm_id,
+        previous_risk=cdm.previous_risk,
+        is_muted=_is_muted(event, max(level, previous_level)),
+    )

@@ -9,8 +9,8 @@ from cdmwatch.cli.tables import LEVEL_STYLES, console, print_table
 from db.views import AlertRow
 from db.worklist import Forecast, Vote
 from services import phrases
+from services.views import explanations
 from services.views.events import EventView
-from services.views.explanations import why_no_forecast
 
 PC_DIFFERS_BY = 1.1
 
@@ -20,14 +20,18 @@ def print_event(event: EventView, now: datetime) -> None:
     title = f" Event {event.event_id}: {phrases.pair_text(event, with_ids=True)}"
     console().print(Text.assemble((level.upper(), LEVEL_STYLES.get(level, "bold")), (title, "bold")))
     _say(*_standing(event, now))
+    _print_series(event)
     _print_cdms(event)
     _heading("Forecast at the cutoff")
     if event.forecast:
         _print_forecast(event.forecast, event.votes)
     else:
-        _say(why_no_forecast(event))
+        _say(explanations.why_no_forecast(event))
     _heading("Alerts")
-    _say(*[line for alert in event.alerts for line in _alert_lines(alert)] or ["None."])
+    _say(*[_alert_line(alert) for alert in event.alerts] or ["None."])
+    if event.log:
+        _heading("Log")
+        _say(*map(explanations.entry_text, event.log))
 
 
 def _standing(event: EventView, now: datetime) -> list[str]:
@@ -37,10 +41,20 @@ def _standing(event: EventView, now: datetime) -> list[str]:
     else:
         lines.append(f"From {event.source}")
     if event.level:
-        lines.append(f"Pc {phrases.pc_with_arrow(event)}, miss {phrases.distance_text(event.miss_distance_m)}")
-    if event.stale and event.data_age:
-        lines.append(f"Stale: the newest CDM is {phrases.duration_text(event.data_age)} old.")
-    return lines + phrases.flag_sentences(event.flags)
+        lines.append(f"Pc {phrases.pc_with_arrow(event)}, miss {explanations.miss_text(event.lead)}")
+    labelled = {
+        "Decide by": explanations.deadline_text(event, now),
+        "Status": explanations.status_text(event) if event.needs_attention or event.log else None,
+        "This pair": explanations.passes_text(event, [other.event_id for other in event.other_passes]),
+    }
+    lines += [f"{label}: {text}" for label, text in labelled.items() if text]
+    return [*lines, " ".join(explanations.why_this_level(event)), *phrases.flag_sentences(event.flags)]
+
+
+def _print_series(event: EventView) -> None:
+    if named := [series for series in event.series if series.series]:  # a Kelvins event's has no name
+        _heading("Series")
+        _say(*map(explanations.series_text, named))
 
 
 def _print_cdms(event: EventView) -> None:
@@ -91,15 +105,9 @@ def _print_forecast(forecast: Forecast, votes: list[Vote]) -> None:
         )
 
 
-def _alert_lines(alert: AlertRow) -> list[str]:
-    when = phrases.time_text(alert.raised_at)
-    lines = [f"Alert {alert.alert_id}, {when}: {alert.level}, {REASON_MEANINGS[Reason(alert.reason)]}"]
-    if alert.acknowledged_by:
-        manoeuvred = ", manoeuvred" if alert.manoeuvred else ""
-        note = f": {alert.note}" if alert.note else ""
-        when = phrases.time_text(alert.acknowledged_at)
-        lines.append(f"  acknowledged by {alert.acknowledged_by}, {when}{manoeuvred}{note}")
-    return lines
+def _alert_line(alert: AlertRow) -> str:
+    what = f"{alert.level}, {REASON_MEANINGS[Reason(alert.reason)]}{' (muted)' if alert.muted else ''}"
+    return f"Alert {alert.alert_id}, {phrases.time_text(alert.raised_at)}: {what}"
 
 
 def _heading(text: str) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from cdmcore.errors import InputError
-from cdmwatch.cli.commands import decisions, demo, files, load, models, replay, report, service, setup, worklist
+from cdmwatch.cli.commands import decisions, demo, files, fleet, load, models, replay, report, service, setup, worklist
 
 app = typer.Typer(
     help="Says, two days before closest approach, which satellite conjunctions need a manoeuvre plan.",
@@ -26,14 +26,14 @@ COMMANDS = (
         worklist.alerts,
         worklist.show,
         report.report,
-        decisions.ack,
+        *(decisions.ack, decisions.decide, decisions.note, decisions.mute, decisions.unmute, decisions.mutes),
         service.status,
         service.notify,
         load.quarantine,
     ),
     *(files.inspect, files.predict, replay.replay, files.simulate),
     *(models.train, models.evaluate, models.download_esa),
-    *(setup.init, setup.grant_reader),
+    *(setup.init, fleet.fleet, setup.grant_reader),
 )
 for command in COMMANDS:
     app.command()(command)

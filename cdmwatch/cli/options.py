@@ -24,7 +24,7 @@ def parse_time(text: str) -> datetime:
 
 def parse_alert_id(text: str) -> int:
     """Take an alert's number, or the id of a message about it."""
-    if not (found := re.fullmatch(r"(?:alert-|reminder-)?([0-9]{1,18})(?:-[0-9]+)?", text)):
+    if not (found := re.fullmatch(r"(?:alert-|reminder-)?([0-9]{1,18})(?:-[a-z0-9]+)?", text)):
         raise typer.BadParameter(f"{text!r} is not an alert such as 7 or alert-7")
     return int(found[1])
 
@@ -40,6 +40,7 @@ class LevelName(StrEnum):
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Files, folders, or zip or gzip archives.", show_default=False)
 ]
+EventId = Annotated[int, typer.Argument(min=0, max=LARGEST_ID, help="Its number in the worklist.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 OfSatellite = Annotated[str | None, typer.Option("--satellite", metavar="ID|NAME", help="Only this object's.")]

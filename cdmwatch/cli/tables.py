@@ -14,7 +14,8 @@ from rich.text import Text
 from cdmwatch.cli.output import Record
 from db.views import AlertRow
 from services import phrases
-from services.views.events import ListedEvent
+from services.views.events import ListedEvent, by_pair
+from services.views.explanations import remarks_of_passes
 
 LEVEL_STYLES = {"critical": "bold white on red", "high": "bold red", "watch": "bold yellow", "review": "bold magenta"}
 STYLES = LEVEL_STYLES | {"ALARM": "bold white on red", "ok": "green"}
@@ -44,20 +45,22 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], wrappin
 
 
 def print_events(events: Sequence[ListedEvent], now: datetime) -> None:
+    """Print a row for each event, or one for all the open passes of a pair."""
     rows = (
         (
             event.event_id,
             event.level or "new",
             phrases.pair_text(event),
             phrases.time_left_text(event.tca, now),
+            phrases.time_left_text(event.decide_by, now) if event.decide_by and not event.closed_at else "",
             phrases.pc_with_arrow(event) if event.level else "",
             phrases.distance_text(event.miss_distance_m) if event.level else "",
             "" if event.data_age is None else phrases.duration_text(event.data_age),
-            ", ".join([f"alert {event.alert_id}"] * event.needs_acknowledging + event.remarks),
+            ", ".join(remarks_of_passes([event, *others], with_alerts=True)),
         )
-        for event in events
+        for event, *others in by_pair(events)
     )
-    header = ("Event", "Level", "Objects", "Left", "Pc", "Miss", "Age", "Remarks")
+    header = ("Event", "Level", "Objects", "Left", "Decide", "Pc", "Miss", "Age", "Remarks")
     print_table(header, rows, wrapping=("Objects", "Remarks"))
 
 
@@ -107,7 +110,11 @@ def print_refused(entries: Sequence[Record]) -> None:
 
 
 def _aside(alert: AlertRow) -> str:
-    marks = ["simulated"] * alert.simulated + ["past"] * bool(alert.tca and alert.tca <= alert.raised_at)
+    marks = (
+        ["simulated"] * alert.simulated
+        + ["muted"] * alert.muted
+        + ["past"] * bool(alert.tca and alert.tca <= alert.raised_at)
+    )
     return f" ({', '.join(marks)})" if marks else ""
 
 

@@ -6,24 +6,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from cdmcore.triage.levels import REASON_MEANINGS, Level, Reason
 from db.outbox import Message
-from db.views import AlertRow
 from services import phrases
 from services.alerting.markup import defuse
-from services.views.events import EventView
+from services.alerting.news import AlertMessage, News
+from services.views.events import pair_of
+
+__all__ = ["AlertMessage", "Notification", "compose"]
 
 DIGEST_DETAILED_EVENTS = 25  # the rest are named only, to stay within what chat services accept
 DIGEST_LISTED_EVENTS = 500
-
-
-class AlertMessage(NamedTuple):
-    """A waiting message about an event: an alert, or a reminder of one."""
-
-    message_id: str
-    kind: str
-    alert: AlertRow
-    event: EventView
 
 
 class Notification(NamedTuple):
@@ -36,111 +28,70 @@ class Notification(NamedTuple):
 def compose(
     messages: Sequence[AlertMessage], health: Sequence[Message], digest_over: int, now: datetime
 ) -> list[Notification]:
-    """Word the waiting messages, most urgent first. Those of one event go together, and a burst becomes a digest."""
+    """Word the waiting messages, most urgent first. Those of one pair go together, and a burst becomes a digest."""
     by_event: dict[int, list[AlertMessage]] = {}
     for message in sorted(messages, key=lambda message: message.alert.alert_id):
         by_event.setdefault(message.alert.event_id, []).append(message)
-    stories = sorted(by_event.values(), key=lambda story: _urgency(story[-1].alert, now))
-    notifications = [_digest(stories, now)] if len(stories) > digest_over else [_event(story, now) for story in stories]
+    by_pair: dict[object, list[News]] = {}
+    for news in sorted((News(waiting, now) for waiting in by_event.values()), key=lambda news: news.urgency):
+        by_pair.setdefault(pair_of(news.alert), []).append(news)
+    pairs = list(by_pair.values())
+    notifications = [_digest(pairs)] if len(pairs) > digest_over else [_of_pair(passes) for passes in pairs]
     if health:
         notifications.append(_health(health))
     return [item._replace(title=defuse(item.title), body=defuse(item.body)) for item in notifications]
 
 
-def _urgency(alert: AlertRow, now: datetime) -> tuple[bool, int, datetime]:
-    tca = alert.tca or now
-    return tca <= now, -Level.named(alert.level), tca
-
-
-def _event(story: list[AlertMessage], now: datetime) -> Notification:
-    latest = story[-1]
+def _of_pair(passes: list[News]) -> Notification:
+    """Tell the most urgent pass in full, and any others in a line each."""
+    first, ids = passes[0], _ids(passes)
+    to_acknowledge = " ".join(str(news.alert.alert_id) for news in passes if news.asks_for_acknowledgement)
     lines = [
-        phrases.pair_text(latest.alert, with_ids=True),
-        f"TCA: {_tca(latest, now)}",
-        f"Pc: {_pc(latest)}",
-        f"Miss distance: {phrases.distance_text(latest.alert.miss_distance_m)}",
-        f"Why: {_why(latest)}",
-        *(f"Note: {sentence}" for sentence in phrases.flag_sentences(latest.alert.flags)),
-        *(f"Before that: {_headline(earlier)}, Pc {_pc(earlier)}" for earlier in reversed(story[:-1])),
+        phrases.pair_text(first.alert, with_ids=True),
+        *first.in_full(),
+        *(f"Also: {news.as_another_pass()}" for news in passes[1:DIGEST_DETAILED_EVENTS]),
         "",
-        f"Details: cdmwatch show {latest.alert.event_id}",
-        *([] if latest.alert.level == "low" else [f"Acknowledge: cdmwatch ack {latest.alert.alert_id}"]),
-        f"Message id: {', '.join(_ids(story))}",
+        f"Details: cdmwatch show {first.event.event_id}",
+        *([f"Acknowledge: cdmwatch ack {to_acknowledge}"] if to_acknowledge else []),
+        f"Message id: {', '.join(ids)}",
     ]
-    title = f"{_headline(latest)}: {phrases.pair_text(latest.alert)}, {_time_left(latest, now)}"
-    return Notification(title, "\n".join(lines), _severity(latest), _ids(story))
+    more = f", and {phrases.counted(len(passes) - 1, 'other')} of its passes" if passes[1:] else ""
+    title = f"{first.headline}: {phrases.pair_text(first.alert)}, {first.time_left}{more}"
+    return Notification(title, "\n".join(lines), first.severity, ids)
 
 
-def _digest(stories: list[list[AlertMessage]], now: datetime) -> Notification:
+def _digest(pairs: list[list[News]]) -> Notification:
     lines = []
-    for story in stories[:DIGEST_DETAILED_EVENTS]:
-        latest = story[-1]
+    for first, *others in pairs[:DIGEST_DETAILED_EVENTS]:
         lines += [
-            f"{_headline(latest)}: {phrases.pair_text(latest.alert, with_ids=True)}",
-            f"TCA {_tca(latest, now)}; Pc {_pc(latest)}; miss {phrases.distance_text(latest.alert.miss_distance_m)}",
-            f"Why: {_why(latest)}. Event {latest.alert.event_id}; {', '.join(_ids(story))}",
+            f"{first.headline}: {phrases.pair_text(first.alert, with_ids=True)}",
+            *first.in_brief(),
+            f"Event {first.event.event_id}; {', '.join(first.message_ids)}",
+            *(f"Also: {news.as_another_pass()}" for news in others),
             "",
         ]
     lines += [
-        f"{_headline(story[-1])}: {phrases.pair_text(story[-1].alert)}; {', '.join(_ids(story))}"
-        for story in stories[DIGEST_DETAILED_EVENTS:DIGEST_LISTED_EVENTS]
+        f"{passes[0].headline}: {phrases.pair_text(passes[0].alert)}; {', '.join(_ids(passes))}"
+        for passes in pairs[DIGEST_DETAILED_EVENTS:DIGEST_LISTED_EVENTS]
     ]
-    if len(stories) > DIGEST_LISTED_EVENTS:
-        lines.append(f"And {len(stories) - DIGEST_LISTED_EVENTS:,} more: see cdmwatch alerts.")
-    ids = [message_id for story in stories for message_id in _ids(story)]
-    lines += ["Worklist: cdmwatch events", "Acknowledge an event by its last id: cdmwatch ack alert-N"]
+    if len(pairs) > DIGEST_LISTED_EVENTS:
+        lines.append(f"And {len(pairs) - DIGEST_LISTED_EVENTS:,} more: see cdmwatch alerts.")
+    every = [news for passes in pairs for news in passes]
+    ids = _ids(every)
+    lines += ["Worklist: cdmwatch events", "Acknowledge events by their last ids: cdmwatch ack alert-N ..."]
     lines += [f"Message id: digest-{hashlib.sha256(repr(ids).encode()).hexdigest()[:10]}"]
-    counts = Counter(_headline(story[-1]) for story in stories)
-    title = f"{len(stories):,} conjunctions: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())
-    return Notification(title, "\n".join(lines), _severity(stories[0][-1]), ids)
+    counts = Counter(news.headline for news in every)
+    title = f"{len(every):,} conjunctions: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())
+    return Notification(title, "\n".join(lines), every[0].severity, ids)
 
 
 def _health(messages: Sequence[Message]) -> Notification:
-    is_alarm = any(message.kind == "alarm" for message in messages)
+    is_alarm, ids = any(message.kind == "alarm" for message in messages), [message.message_id for message in messages]
     lines = [phrases.one_line(message.text) for message in messages]
-    body = "\n".join([*lines, "", "Details: cdmwatch status", f"Message id: {', '.join(_ids(messages))}"])
+    body = "\n".join([*lines, "", "Details: cdmwatch status", f"Message id: {', '.join(ids)}"])
     title = "HEALTH ALARM: cdmwatch needs attention" if is_alarm else "RECOVERED: a cdmwatch alarm has cleared"
-    return Notification(title, body, "failure" if is_alarm else "success", _ids(messages))
+    return Notification(title, body, "failure" if is_alarm else "success", ids)
 
 
-def _ids(messages: Sequence[Message | AlertMessage]) -> list[str]:
-    return [message.message_id for message in messages]
-
-
-def _headline(message: AlertMessage) -> str:
-    headline = "ALL CLEAR" if message.alert.reason == Reason.ALL_CLEAR else message.alert.level.upper()
-    if message.kind == "reminder":
-        headline += " (reminder)"
-    return f"[SIMULATED] {headline}" if message.alert.simulated else headline
-
-
-def _time_left(message: AlertMessage, now: datetime) -> str:
-    tca = message.alert.tca
-    return f"{phrases.duration_text(tca - now)} left" if tca and tca > now else "TCA has passed"
-
-
-def _tca(message: AlertMessage, now: datetime) -> str:
-    return f"{phrases.time_text(message.alert.tca)}, {_time_left(message, now)}"
-
-
-def _pc(message: AlertMessage) -> str:
-    trend = phrases.trend(message.alert.risk, message.alert.previous_risk)
-    change = f"{trend}, was {phrases.pc_text(message.alert.previous_risk)}" if trend else "no trend yet"
-    return f"{phrases.pc_text(message.alert.risk)} ({change})".replace("<", "under ")
-
-
-def _why(message: AlertMessage) -> str:
-    if message.kind == "reminder":
-        return f"critical since {phrases.time_text(message.alert.raised_at)}, and not acknowledged"
-    why = REASON_MEANINGS[Reason(message.alert.reason)]
-    if message.alert.level == "watch" and message.alert.probability is not None:
-        chance = phrases.chance_text(message.alert.probability)
-        return f"{why}; Pc is low, but the ensemble's majority flags it ({chance} chance of ending high)"
-    if message.alert.level == "review":
-        return f"{why}; the Pc is unknown or can't be trusted"
-    was_announced = message.alert.previous_level not in ("low", message.alert.level)
-    return f"{why}; it was {message.alert.previous_level}" if was_announced else why
-
-
-def _severity(message: AlertMessage) -> str:
-    return {"critical": "failure", "low": "success"}.get(message.alert.level, "warning")
+def _ids(passes: Sequence[News]) -> list[str]:
+    return [message_id for news in passes for message_id in news.message_ids]

@@ -1,89 +1,142 @@
-"""Assesses the events that are due. A batch's forecasts, votes, alerts and outbox share one transaction."""
+"""Assesses the events that are due. Stage one's alerts are committed before the ensemble is touched."""
 
 import logging
-import math
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from functools import cache, partial
-from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Engine
 
 from cdmcore.ensemble.forecast import forecast
 from cdmcore.ensemble.model import Ensemble
-from cdmcore.fleet import Policy
-from cdmcore.triage.levels import Level
-from cdmcore.triage.readings import readings_by_event
-from cdmcore.triage.rules import Alert, Reading, State, advance, current_level, for_the_record
-from cdmcore.triage.timeline import not_after_receipt
-from db import outbox
-from db.alerts import insert_alerts
-from db.cdms import cdms_of_events
-from db.dialect import writing
-from db.events import claim_events, due_event_ids, update_events
+from cdmcore.triage.levels import LEVEL_NAMES
+from db import due
+from db.dialect import exclusively, writing
+from db.events import read_events
 from db.forecasts import store_forecasts
+from db.outages import is_outage
 from db.state import write_state
-from services.assessment.reminders import queue_reminders
-from services.intake.fleet_changes import apply_fleet_changes
+from services.assessment.inputs import Clock, days_to_tca, seen_cdms
+from services.assessment.outcome import Assessed
+from services.assessment.triage import triage
+from services.fleet import adopt_fleet, fleet_in_force, has_fleet_to_adopt
 from services.learning.models import MODEL_FAULT, live_ensemble
-from services.phrases import counted
 from services.settings import Settings
+
+__all__ = ["Assessed", "assess", "forecast_due", "is_due", "is_forecast_due", "triage_due", "triage_now"]
 
 logger = logging.getLogger(__name__)
 
-EVENTS_PER_TRANSACTION = 4000
+EVENTS_PER_TRANSACTION = 2000
+FORECAST_LOCKS = 8  # workers that can forecast side by side
+RETRY_SET_ASIDE_AFTER = timedelta(minutes=5)
+LONGEST_FAULT = 300
 
-
-@dataclass
-class Assessed:
-    events: int = 0
-    forecasts: int = 0
-    votes: int = 0
-    alerts: Counter[Level] = field(default_factory=Counter)
-    alerts_queued: int = 0
-    reminders: int = 0
-    model_fault: str | None = None
-
-    def __str__(self) -> str:
-        levels = ", ".join(
-            f"{count:,} {str(level) if level else 'all-clear'}"
-            for level, count in sorted(self.alerts.items(), reverse=True)
-        )
-        made = f"{counted(self.forecasts, 'forecast')}, {counted(self.alerts.total(), 'alert')}"
-        summary = f"Assessed {counted(self.events, 'event')}: {made}" + (f" ({levels})." if levels else ".")
-        past = self.alerts.total() - self.alerts_queued
-        return f"{summary} Alerts on past events, which notify nobody: {past:,}." if past else summary
+Progress = Callable[[list[Sequence[int]]], Iterable[Sequence[int]]]
 
 
 def assess(
-    engine: Engine,
-    settings: Settings,
-    now: datetime,
-    as_of: bool = False,
-    progress: Callable[[list[Sequence[int]]], Iterable[Sequence[int]]] = iter,
+    engine: Engine, settings: Settings, now: datetime, as_of: bool = False, progress: Progress = iter
 ) -> Assessed:
-    """Assess what is due, live events first. With `as_of`, CDMs created after `now` are not yet seen.
+    """Assess all that is due. With `as_of`, CDMs created after `now` are not yet seen."""
+    return triage_due(engine, settings, now, as_of).include(forecast_due(engine, settings, now, as_of, progress))
 
-    On the real clock they are, because a provider's fast clock must not hold back an alert.
-    """
-    apply_fleet_changes(engine, settings, now)
+
+def is_due(engine: Engine, settings: Settings, now: datetime) -> bool:
+    """Say whether `triage_due` has work."""
     with engine.connect() as connection:
-        due = [due_event_ids(connection, now, archived) for archived in (False, True)]
-    size = EVENTS_PER_TRANSACTION
+        return bool(due.due_for_triage(connection, now)) or has_fleet_to_adopt(connection, settings)
+
+
+def is_forecast_due(engine: Engine, now: datetime) -> bool:
+    with engine.connect() as connection:
+        return bool(due.due_for_forecast(connection) or due.due_in_archive(connection, now))
+
+
+def triage_due(engine: Engine, settings: Settings, now: datetime, as_of: bool = False) -> Assessed:
+    """Take the live events that are due through stage one and the alert rules."""
+    adopt_fleet(engine, settings, now)
+
+    def work(event_ids: Sequence[int]) -> Assessed:
+        with writing(engine) as connection:
+            events = read_events(connection, event_ids, lock="skip")
+            still_due = due.due_for_triage(connection, now, as_of, only=events.index.tolist())
+            return triage(connection, events.loc[still_due], Clock(now, as_of), _reminder_every(settings))
+
+    with engine.connect() as connection:
+        event_ids = due.due_for_triage(connection, now, as_of)
+    assessed = Assessed()
+    for batch in _batches(event_ids):
+        assessed.include(_setting_faults_aside(engine, work, batch, now))
+    return assessed
+
+
+def triage_now(engine: Engine, settings: Settings, event_ids: Sequence[int], now: datetime) -> Assessed:
+    """Bring these events up to date with their logs and mutes. One last assessed as of a given time stays at it."""
+
+    def work(event_ids: Sequence[int]) -> Assessed:
+        assessed = Assessed()
+        with writing(engine) as connection:
+            events = read_events(connection, event_ids, lock="wait").dropna(subset="level")
+            for time, group in events.groupby(events["assessed_at"].where(events["as_of"], now)):
+                clock = Clock(time.to_pydatetime(), bool(group["as_of"].all()))
+                assessed.include(triage(connection, group, clock, _reminder_every(settings)))
+        return assessed
+
+    return _setting_faults_aside(engine, work, event_ids, now) if event_ids else Assessed()
+
+
+def forecast_due(
+    engine: Engine, settings: Settings, now: datetime, as_of: bool = False, progress: Progress = iter
+) -> Assessed:
+    """Forecast the events that have reached their cutoff, which can add a watch; then assess archives."""
     assessed = Assessed()
     ensemble = cache(partial(_working_ensemble, engine, assessed))
-    for event_ids in progress([ids[start : start + size] for ids in due for start in range(0, len(ids), size)]):
-        with writing(engine) as connection:
-            for policy, events in settings.by_policy(claim_events(connection, event_ids, now)):
-                _assess_events(connection, events, policy, ensemble, now, as_of, assessed)
-    with engine.begin() as connection:
-        if assessed.model_fault or assessed.votes:  # only a vote shows that the model works again
+    work = partial(_forecast, engine, settings, ensemble, Clock(now, as_of))
+    with engine.connect() as connection:
+        batches = _batches(due.due_for_forecast(connection)) + _batches(due.due_in_archive(connection, now))
+    # A worker first passes over the batches that another is voting on, and then waits for them.
+    passed_over: list[Sequence[int]] = []
+    for wait, queue in ((False, progress(batches)), (True, passed_over)):
+        for batch in queue:
+            with exclusively(engine, f"forecast {batch[0] // EVENTS_PER_TRANSACTION % FORECAST_LOCKS}", wait) as alone:
+                if alone:
+                    assessed.include(_setting_faults_aside(engine, work, batch, now))
+                else:
+                    passed_over.append(batch)
+    if assessed.model_fault or assessed.votes:  # only a vote shows that the model works again
+        with engine.begin() as connection:
             write_state(connection, MODEL_FAULT, assessed.model_fault)
-        assessed.reminders = queue_reminders(connection, timedelta(hours=settings.alerts.reminder_hours), now)
     return assessed
+
+
+def _forecast(
+    engine: Engine, settings: Settings, ensemble: Callable[[], Ensemble | None], clock: Clock, event_ids: Sequence[int]
+) -> Assessed:
+    """The ensemble votes outside any transaction, so however long it takes, it holds up no alert."""
+    with engine.connect() as connection:
+        event_ids = due.due_for_forecast(connection, event_ids) + due.due_in_archive(connection, clock.now, event_ids)
+        events, fleet = read_events(connection, event_ids), fleet_in_force(connection).fleet
+        events = events[events["forecast"].isna()]
+        cdms = seen_cdms(connection, events, clock)[0]
+    made = []
+    for policy, group in fleet.by_policy(events):
+        reached = group.index[days_to_tca(group, clock.now) <= policy.cutoff_days]
+        known = cdms[cdms["event_id"].isin(reached) & (cdms["time_to_tca_days"] >= policy.cutoff_days)]
+        if len(known):
+            made.append((policy, forecast(known, policy, ensemble())))
+
+    assessed = Assessed()
+    with writing(engine) as connection:
+        locked = read_events(connection, event_ids, lock="skip")
+        for policy, forecasts in made:
+            new = forecasts.events[forecasts.events.index.isin(locked.index[locked["forecast"].isna()])]
+            votes, model = forecasts.votes[forecasts.votes["event_id"].isin(new.index)], ensemble()
+            store_forecasts(connection, new, votes, policy, model.version if model else None, clock.now)
+            locked.update(pd.DataFrame({"forecast": new["level"].map(LEVEL_NAMES.__getitem__)}))
+            assessed.include(Assessed(forecasts=len(new), votes=len(votes), model_fault=forecasts.model_fault))
+        return assessed.include(triage(connection, locked, clock, _reminder_every(settings)))
 
 
 def _working_ensemble(engine: Engine, assessed: Assessed) -> Ensemble | None:
@@ -91,118 +144,39 @@ def _working_ensemble(engine: Engine, assessed: Assessed) -> Ensemble | None:
         with engine.connect() as connection:
             return live_ensemble(connection)
     except Exception as error:
+        if is_outage(error):
+            raise
         logger.error("The model can't be loaded, so stage one runs alone: %s", error)
         assessed.model_fault = str(error)
         return None
 
 
-def _assess_events(
-    connection: Connection,
-    events: pd.DataFrame,
-    policy: Policy,
-    ensemble: Callable[[], Ensemble | None],
-    now: datetime,
-    as_of: bool,
-    assessed: Assessed,
-) -> None:
-    cdms = cdms_of_events(connection, events.index.tolist())
-    cdms = cdms if as_of else not_after_receipt(cdms)
-    unseen = (cdms["created_at"] > now) & as_of
-    # An event that has already been told of a later CDM is not wound back.
-    ahead = events["last_cdm_id"].isin(cdms.loc[unseen, "cdm_id"])
-    events = events.assign(
-        days_to_tca=((events["tca"] - now) / timedelta(days=1)).fillna(-math.inf),
-        next_cdm_at=cdms[unseen].groupby("event_id")["created_at"].min(),
-    )[~ahead & events.index.isin(cdms.loc[~unseen, "event_id"])]
-    cdms = cdms[~unseen & cdms["event_id"].isin(events.index)]
-
-    needs_forecast = events.index[(events["days_to_tca"] <= policy.cutoff_days) & events["cutoff_level"].isna()]
-    new_forecasts = _forecast(connection, cdms[cdms["event_id"].isin(needs_forecast)], policy, ensemble, now, assessed)
-
-    readings = readings_by_event(cdms, policy)
-    changes, alerts = {}, []
-    for event in events.itertuples():
-        state, raised = _apply_rules(event, readings[event.Index], new_forecasts.get(event.Index), policy)
-        changes[event.Index] = _changes(state, readings[event.Index], event.alert_count + len(raised))
-        alerts += [_alert_row(event.Index, event.alert_count + n, alert, now) for n, alert in enumerate(raised, 1)]
-        assessed.alerts.update(alert.level for alert in raised)
-    assessed.events += len(events)
-
-    archived = set(events.index[events["archived"]])
-    stored = zip(insert_alerts(connection, alerts), alerts, strict=True)
-    live = [outbox.Message(f"alert-{id_}", "alert", id_) for id_, alert in stored if alert["event_id"] not in archived]
-    assessed.alerts_queued += outbox.queue(connection, live, now)
-    update_events(connection, pd.DataFrame.from_dict(changes, "index").join(_times(events, policy, now)))
+def _setting_faults_aside(
+    engine: Engine, work: Callable[[Sequence[int]], Assessed], event_ids: Sequence[int], now: datetime
+) -> Assessed:
+    """Halve a batch that fails until the event at fault stands alone, so that it stops no other."""
+    try:
+        return work(event_ids)
+    except Exception as error:
+        if is_outage(error):
+            raise
+        if len(event_ids) == 1:
+            logger.exception("Event %d could not be assessed, and is set aside.", event_ids[0])
+        fault = f"{type(error).__name__}: {error}"[:LONGEST_FAULT]
+    if middle := len(event_ids) // 2:
+        first, second = (
+            _setting_faults_aside(engine, work, half, now) for half in (event_ids[:middle], event_ids[middle:])
+        )
+        return first.include(second)
+    with engine.begin() as connection:
+        due.set_aside(connection, event_ids[0], fault, now + RETRY_SET_ASIDE_AFTER)
+    return Assessed(set_aside={event_ids[0]: fault})
 
 
-def _forecast(
-    connection: Connection,
-    cdms: pd.DataFrame,
-    policy: Policy,
-    ensemble: Callable[[], Ensemble | None],
-    now: datetime,
-    assessed: Assessed,
-) -> dict[Hashable, Level]:
-    if not (cdms["time_to_tca_days"] >= policy.cutoff_days).any():
-        return {}
-    model = ensemble()
-    forecasts = forecast(cdms, policy, model)
-    store_forecasts(connection, forecasts.events, forecasts.votes, policy, model.version if model else None, now)
-    assessed.forecasts += len(forecasts.events)
-    assessed.votes += len(forecasts.votes)
-    assessed.model_fault = assessed.model_fault or forecasts.model_fault
-    return {event_id: Level(level) for event_id, level in forecasts.events["level"].items()}
+def _batches(event_ids: Sequence[int]) -> list[Sequence[int]]:
+    size = EVENTS_PER_TRANSACTION
+    return [event_ids[start : start + size] for start in range(0, len(event_ids), size)]
 
 
-def _apply_rules(
-    event: Any, readings: list[Reading], new_forecast: Level | None, policy: Policy
-) -> tuple[State, list[Alert]]:
-    had_forecast = pd.notna(event.cutoff_level)
-    before = State(
-        announced=Level.named(event.announced_level),
-        last_cdm_id=int(event.last_cdm_id) if pd.notna(event.last_cdm_id) else None,
-        forecast_announced=had_forecast,
-        watching=event.watching,
-        acknowledged_risk=event.acknowledged_risk if pd.notna(event.acknowledged_risk) else None,
-    )
-    cutoff_level = Level.named(event.cutoff_level) if had_forecast else new_forecast
-    after, alerts = advance(before, readings, cutoff_level, event.days_to_tca, policy.cutoff_days)
-    if pd.notna(event.closed_at) or (event.archived and event.days_to_tca <= 0):
-        alerts = for_the_record(before, after, alerts, readings)
-    return after, alerts
-
-
-def _changes(state: State, readings: list[Reading], alert_count: int) -> dict[str, Any]:
-    return {
-        "level": str(current_level(state, readings)),
-        "announced_level": str(state.announced),
-        "last_cdm_id": state.last_cdm_id,
-        "lead_cdm_id": readings[-1].lead_cdm_id,
-        "previous_risk": readings[-1].previous_risk,
-        "watching": state.watching,
-        "acknowledged_risk": state.acknowledged_risk,
-        "alert_count": alert_count,
-    }
-
-
-def _alert_row(event_id: int, sequence: int, alert: Alert, now: datetime) -> dict[str, Any]:
-    return {
-        "event_id": event_id,
-        "sequence": sequence,
-        "raised_at": now,
-        "level": str(alert.level),
-        "previous_level": str(alert.previous_level),
-        "reason": str(alert.reason),
-        "cdm_id": alert.reading.lead_cdm_id,
-        "risk": None if math.isnan(alert.reading.risk) else alert.reading.risk,
-        "previous_risk": None if math.isnan(alert.reading.previous_risk) else alert.reading.previous_risk,
-    }
-
-
-def _times(events: pd.DataFrame, policy: Policy, now: datetime) -> pd.DataFrame:
-    """Close the events that are past, and make the others due at their cutoff or TCA, new CDM or not."""
-    cutoff_at = events["tca"] - timedelta(days=policy.cutoff_days)
-    milestone = cutoff_at.where(events["days_to_tca"] > policy.cutoff_days, events["tca"])
-    closed_at = events["closed_at"].mask(events["closed_at"].isna() & (events["days_to_tca"] <= 0), now)
-    due_at = pd.concat([milestone.where(closed_at.isna()), events["next_cdm_at"]], axis=1).min(axis=1)
-    return pd.DataFrame({"closed_at": closed_at, "due_at": due_at})
+def _reminder_every(settings: Settings) -> timedelta:
+    return timedelta(hours=settings.alerts.reminder_hours)

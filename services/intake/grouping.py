@@ -10,7 +10,15 @@ from cdmcore.cdm.columns import OBJECT_COLUMNS
 from cdmcore.triage.grouping import chain_by_tca, object_pair
 from cdmcore.triage.levels import LEVEL_NAMES
 from db.cdms import cdms_of_events, insert_cdms, update_cdms
-from db.events import AT_ONCE, events_of_pairs, insert_events, kelvins_digests, new_event_ids, update_events
+from db.events import (
+    AT_ONCE,
+    events_of_pairs,
+    insert_events,
+    kelvins_digests,
+    new_event_ids,
+    replace_series,
+    update_events,
+)
 
 SUMMARISED_COLUMNS = ["event_id", "digest", "created_at", "tca", "simulated", *OBJECT_COLUMNS]
 
@@ -20,7 +28,9 @@ class Added(NamedTuple):
     event_count: int
 
 
-def add_cdms(connection: Connection, cdms: pd.DataFrame, tolerance_s: float, now: datetime) -> Added:
+def add_cdms(
+    connection: Connection, cdms: pd.DataFrame, tolerance_s: float, fleet_revision: int, now: datetime
+) -> Added:
     """Store the CDMs that are new, opening, extending and merging events as their TCAs demand."""
     cdms = cdms.assign(pair=object_pair(cdms)).drop_duplicates(["pair", "digest"])
     known = _events_near(connection, cdms, tolerance_s)
@@ -37,7 +47,7 @@ def add_cdms(connection: Connection, cdms: pd.DataFrame, tolerance_s: float, now
     new_ids = new_event_ids(connection, len(new_chains))
     event_of_chain.update(zip(new_chains, new_ids, strict=True))
     cdms = cdms.assign(event_id=cdms["chain"].map(event_of_chain))
-    _merge_events(connection, known.set_index("event_id")["chain"].map(event_of_chain), now)
+    _merge_events(connection, known.assign(survivor=known["chain"].map(event_of_chain)).set_index("event_id"), now)
 
     stored = cdms_of_events(connection, known["event_id"].tolist(), SUMMARISED_COLUMNS)
     cdms = _not_among(cdms, stored)
@@ -47,8 +57,16 @@ def add_cdms(connection: Connection, cdms: pd.DataFrame, tolerance_s: float, now
     new = summary[summary.index.isin(new_ids)]
     pair = object_pair(new)
     event_key = pair + "|" + new["tca_earliest"].dt.strftime("%Y-%m-%dT%H:%M:%S.%f")
-    insert_events(connection, new.assign(pair=pair, event_key=event_key, archived=new["tca"] <= now).reset_index())
-    update_events(connection, summary.drop(new.index))
+    insert_events(
+        connection,
+        new.assign(
+            pair=pair, event_key=event_key, fleet_revision=fleet_revision, archived=new["tca"] <= now
+        ).reset_index(),
+    )
+    # An event with CDMs that were computed under different fleets is computed again.
+    is_in_step = (known["fleet_revision"] == fleet_revision).groupby(known["chain"].map(event_of_chain)).all()
+    grown = summary.drop(new.index)
+    update_events(connection, grown.assign(fleet_revision=pd.Series(fleet_revision, grown.index).where(is_in_step)))
     return Added(insert_cdms(connection, cdms.drop(columns=["pair", "chain"]), now), len(new))
 
 
@@ -89,7 +107,7 @@ def summarise_events(cdms: pd.DataFrame) -> pd.DataFrame:
             tca_latest=("tca", "max"),
             newest_cdm_at=("created_at", "max"),
             cdm_count=("digest", "size"),
-            simulated=("simulated", "any"),
+            simulated=("simulated", "all"),
         )
     )
 
@@ -100,13 +118,16 @@ def _events_near(connection: Connection, cdms: pd.DataFrame, tolerance_s: float)
     return events_of_pairs(connection, cdms["pair"].unique().tolist(), earliest, latest)
 
 
-def _merge_events(connection: Connection, survivor_of: pd.Series, now: datetime) -> None:
-    """Move the CDMs of bridged events to the survivor. Their alerts and forecasts stay where they were."""
-    merged = survivor_of[survivor_of != survivor_of.index]
-    if merged.empty:
+def _merge_events(connection: Connection, known: pd.DataFrame, now: datetime) -> None:
+    """Move the CDMs and any watch of bridged events to their survivor. Alerts, forecasts and logs stay put."""
+    bridged = known[known["survivor"] != known.index]
+    if bridged.empty:
         return
-    closing = pd.DataFrame({"merged_into": merged}).assign(pair=None, cdm_count=0, due_at=None, closed_at=now)
-    update_events(connection, closing)
+    merged = bridged["survivor"]
+    closing = {"pair": None, "cdm_count": 0, "due_at": None, "closed_at": now, "awaits_forecast": False}
+    update_events(connection, pd.DataFrame({"merged_into": merged}).assign(**closing))
+    update_events(connection, pd.DataFrame({"inherited_watch": True}, merged[bridged["watching"]].unique()))
+    replace_series(connection, merged.index.tolist(), pd.DataFrame())
     moved = cdms_of_events(connection, merged.index.tolist(), ["cdm_id", "event_id"]).set_index("cdm_id")
     update_cdms(connection, moved.assign(event_id=moved["event_id"].map(merged)))
 

@@ -10,15 +10,15 @@ from sqlalchemy import Connection, Engine
 
 from cdmcore.formats.files import Result, read_file
 from cdmcore.formats.results import KelvinsTable, Message, Refusal
-from cdmcore.risk.describe import describe
 from cdmcore.risk.kelvins import describe_table
 from db import quarantine
 from db.cdms import insert_kelvins_columns, insert_texts
 from db.dialect import writing
 from db.events import LOAD_LOCK
 from db.feeds import last_heard, set_heard
-from services.intake.fleet_changes import apply_fleet_changes
-from services.intake.grouping import add_cdms, add_kelvins_rows
+from services.fleet import adopt_fleet
+from services.intake.describing import describe_for_fleet
+from services.intake.grouping import Added, add_cdms, add_kelvins_rows
 from services.phrases import counted
 from services.settings import Settings
 
@@ -54,15 +54,15 @@ def ingest(
     engine: Engine, settings: Settings, sources: Iterable[tuple[Path | None, Iterable[Result]]], now: datetime
 ) -> Load:
     """Store what was read from each source, which has a path if it is a file that a retry can read again."""
-    apply_fleet_changes(engine, settings, now)
     load = Load()
     for batch in _batches(sources):
+        revision, fleet = adopt_fleet(engine, settings, now)
         # Geometry comes before the lock, so that several loaders compute side by side.
-        records = [message.cdm for message in batch.messages]
-        cdms = describe(records, settings.satellites, policy=settings.policy) if records else None
+        cdms = describe_for_fleet([message.cdm for message in batch.messages], fleet, now) if batch.messages else None
         with writing(engine, LOAD_LOCK) as connection:
             if cdms is not None:
-                _store_messages(connection, batch.messages, cdms, settings, now, load)
+                added = add_cdms(connection, cdms, settings.event_tolerance_s, revision, now)
+                _store_messages(connection, batch.messages, added, now, load)
             if batch.table is not None:
                 _store_table(connection, batch.table, now, load)
             _store_refusals(connection, batch, now, load)
@@ -88,10 +88,7 @@ def _batches(sources: Iterable[tuple[Path | None, Iterable[Result]]]) -> Iterato
     yield batch
 
 
-def _store_messages(
-    connection: Connection, messages: list[Message], cdms: pd.DataFrame, settings: Settings, now: datetime, load: Load
-) -> None:
-    added = add_cdms(connection, cdms, settings.event_tolerance_s, now)
+def _store_messages(connection: Connection, messages: list[Message], added: Added, now: datetime, load: Load) -> None:
     kept = [messages[position] for position in added.cdms.index]
     texts = pd.DataFrame(
         [(message.source, message.line, message.text) for message in kept],

@@ -13,14 +13,14 @@ from sqlalchemy import Connection, Engine
 
 from cdmcore.ensemble.model import Ensemble, shipped_ensemble
 from cdmcore.errors import InputError
-from cdmcore.fleet import Policy
+from cdmcore.fleet import Fleet, Policy
 from cdmcore.formats.results import Refusal
 from cdmcore.scoring.replay import Replayed, Run, replay_events
 from cdmcore.scoring.scorecard import Scorecard, ended_high, lead_hours, score
-from cdmcore.triage.timeline import not_after_receipt
 from db.cdms import cdms_of_events
 from db.events import all_events
 from db.schema import open_engine
+from services.fleet import fleet_in_force
 from services.home import has_database, open_home
 from services.intake.ingest import ingest_files
 from services.learning.models import live_ensemble
@@ -68,12 +68,13 @@ def replay_database(settings: Settings, now: datetime, progress: Progress = iter
     engine = open_home(settings).engine
     with engine.connect() as connection:
         ensemble = live_ensemble(connection)
-    return _replay(engine, settings, ensemble, now, progress)
+        fleet = settings if settings.has_fleet else fleet_in_force(connection).fleet
+    return _replay(engine, fleet, ensemble, now, progress)
 
 
-def _replay(engine: Engine, settings: Settings, ensemble: Ensemble, now: datetime, progress: Progress) -> Replay:
+def _replay(engine: Engine, fleet: Fleet, ensemble: Ensemble, now: datetime, progress: Progress) -> Replay:
     with engine.connect() as connection:
-        stored = all_events(connection, [*NAMING_COLUMNS, "simulated", "archived"])
+        stored = all_events(connection, [*NAMING_COLUMNS, "simulated", "archived", "manoeuvred"])
     events = stored[~(stored["tca"] > now)]
     replay = Replay(ensemble.version, events_still_to_come=len(stored) - len(events))
     replay.simulated_events = int(events["simulated"].sum())
@@ -81,7 +82,7 @@ def _replay(engine: Engine, settings: Settings, ensemble: Ensemble, now: datetim
     courses: list[Replayed] = []
     first_created = []
     for start in progress(range(0, len(events), EVENTS_PER_BATCH)):
-        for policy, batch in settings.by_policy(events.iloc[start : start + EVENTS_PER_BATCH]):
+        for policy, batch in fleet.by_policy(events.iloc[start : start + EVENTS_PER_BATCH]):
             with engine.connect() as connection:
                 cdms = _cdms_as_they_arrived(connection, batch)
             first_created.append(cdms["created_at"].min())
@@ -107,7 +108,7 @@ def _cdms_as_they_arrived(connection: Connection, events: pd.DataFrame) -> pd.Da
     days = cdms["time_to_tca_days"] - ((arrived_at - cdms["created_at"]) / timedelta(days=1)).fillna(0)
     # CDMs that came together stay together, though their TCAs differ by seconds.
     days = days.groupby([cdms["event_id"], arrived_at]).transform("max").fillna(days)
-    return not_after_receipt(cdms).assign(arrived_days=days)
+    return cdms.assign(arrived_days=days)
 
 
 def _replay_batch(
@@ -123,8 +124,8 @@ def _replay_batch(
     for record, manoeuvred in zip(records, events["manoeuvred"], strict=True):
         course = courses[record["event_id"]]
         outcome = {
-            "final_risk": None if pd.isna(course.last.risk) else course.last.risk,
-            "ended_high": None if manoeuvred else ended_high(course.last, policy),  # a manoeuvre changes the ending
+            "final_risk": None if pd.isna(course.final_risk) else course.final_risk,
+            "ended_high": None if manoeuvred else ended_high(course, policy),  # a manoeuvre changes the ending
         }
         replay.events.append(record | outcome | _told(course.both_stages) | {"latest_risk": _told(course.latest_risk)})
     return [courses[record["event_id"]] for record in records]

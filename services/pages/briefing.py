@@ -1,6 +1,5 @@
 """The briefing: one HTML page of what needs the engineer now, why, and how far to trust it."""
 
-import math
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -10,8 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
-from cdmcore.cdm.columns import RISK_FLOOR
-from cdmcore.triage.levels import REASON_MEANINGS, Reason
+from cdmcore.triage.levels import REASON_MEANINGS
 from db.views import AlertRow
 from db.worklist import Filters
 from services import phrases
@@ -20,8 +18,8 @@ from services.pages import event_charts
 from services.pages.page import COLOURS, render
 from services.pages.plot import Plot
 from services.settings import Settings
-from services.views.events import EventView, ListedEvent
-from services.views.explanations import why_no_forecast, why_this_level
+from services.views import explanations
+from services.views.events import EventView, ListedEvent, by_pair
 from services.views.reading import NO_FILTERS, count_open_events, list_alerts, list_events, view_event, view_events
 
 MOST_LISTED = 200
@@ -57,13 +55,13 @@ def write_briefing(
         events = views = list({view.event_id: view for view in chosen}.values())
     else:
         events = list_events(engine, settings, now, filters, everything)
-        views = view_events(engine, settings, [event.event_id for event in events[:MOST_DETAILED]], now)
+        views = view_events(engine, settings, [first.event_id for first, *_ in by_pair(events)[:MOST_DETAILED]], now)
     page = render(
         "briefing.html",
         now=now,
         selection=_selection(filters, everything, event_ids),
         is_narrowed=bool(event_ids) or filters != NO_FILTERS,
-        events=events[:MOST_LISTED],
+        rows=by_pair(events)[:MOST_LISTED],
         event_count=len(events),
         open_count=count_open_events(engine),
         coming=Counter(event.level for event in events if event.needs_attention),
@@ -73,10 +71,9 @@ def write_briefing(
         checks=check_health(engine, settings, now),
         colours=SERIES_COLOURS,
         components=event_charts.COMPONENTS,
-        why_no_forecast=why_no_forecast,
+        explanations=explanations,
         reason_meanings=REASON_MEANINGS,
         phrases=phrases,
-        risk_of=lambda pc: math.log10(pc) if pc else RISK_FLOOR,
     )
     _replace(path, page)
     return len(events)
@@ -101,7 +98,7 @@ def _cleared(engine: Engine, filters: Filters, now: datetime, listed: Sequence[L
     newest = {a.event_id: a for a in list_alerts(engine, Filters(filters.satellite, since=now - CLEARED_WITHIN))}
     for event in listed:
         newest.pop(event.event_id, None)
-    return [alert for alert in newest.values() if alert.reason == Reason.ALL_CLEAR][-MOST_DETAILED:]
+    return [alert for alert in newest.values() if alert.level == "low"][-MOST_DETAILED:]
 
 
 def _detail(view: EventView) -> Detail:
@@ -114,7 +111,7 @@ def _detail(view: EventView) -> Detail:
     days = event_charts.time_axis(cdms, policy, days_left)
     return Detail(
         view,
-        " ".join(why_this_level(view)),
+        " ".join(explanations.why_this_level(view)),
         series,
         event_charts.risk_chart(series, policy, days, days_left),
         event_charts.miss_charts(series, policy, days, days_left),

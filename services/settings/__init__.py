@@ -27,7 +27,7 @@ class Settings(BaseSettings, Fleet):
     home: Path
     database_url: SecretStr | None = None
     notify: SecretStr | None = None
-    event_tolerance_s: float = Field(60, gt=0, le=3600)
+    event_tolerance_s: float = Field(900, gt=0, le=3600)
     routes: dict[str, Route] = Field(default_factory=dict)
     alerts: Alerts = Alerts()
     health: Health = Health()
@@ -50,6 +50,15 @@ class Settings(BaseSettings, Fleet):
     @classmethod
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
+
+    @property
+    def fleet(self) -> Fleet:
+        return Fleet(**{name: getattr(self, name) for name in Fleet.model_fields})
+
+    @property
+    def has_fleet(self) -> bool:
+        """An empty `[policy]` table, as `init` writes, says nothing of the fleet."""
+        return bool(self.policy.model_fields_set or self.satellites or "candidate_pattern" in self.model_fields_set)
 
     @property
     def inbox(self) -> Path:

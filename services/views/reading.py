@@ -8,12 +8,17 @@ from typing import Any, TypeVar
 from sqlalchemy import Engine
 
 from cdmcore.errors import InputError
+from cdmcore.triage.levels import Level
 from db import worklist
-from db.views import AlertRow, EventSummary
+from db.decisions import logs_of, mutes_in_force
+from db.due import due_for_triage, due_in_archive
+from db.feeds import last_heard
+from db.views import AlertRow, EventSummary, SeriesRow
 from db.worklist import Filters
 from services import phrases
+from services.fleet import fleet_in_force
 from services.settings import Settings
-from services.views.events import EventView, ListedEvent
+from services.views.events import EventView, ListedEvent, SeriesView
 
 NO_FILTERS = Filters()
 HOUR = timedelta(hours=1)
@@ -44,7 +49,7 @@ def count_open_events(engine: Engine) -> int:
 def count_due_events(engine: Engine, now: datetime) -> int:
     """Count the events whose level may be out of date, as a CDM or their cutoff has come since they were assessed."""
     with engine.connect() as connection:
-        return worklist.count_due(connection, now)
+        return len(due_for_triage(connection, now)) + len(due_in_archive(connection, now))
 
 
 def view_event(engine: Engine, settings: Settings, event_id: int, now: datetime) -> EventView:
@@ -70,14 +75,21 @@ def view_events(engine: Engine, settings: Settings, event_ids: Sequence[int], no
         cdms = _by_event(worklist.cdms_of(connection, event_ids))
         votes = _by_event(worklist.votes_of(connection, event_ids))
         alerts = _by_event(worklist.alerts_of(connection, event_ids))
+        series = _by_event(worklist.series_of(connection, event_ids))
+        logs, passes = logs_of(connection, event_ids), worklist.other_passes_of(connection, event_ids)
+        mutes, feeds, fleet = mutes_in_force(connection, now), last_heard(connection), fleet_in_force(connection).fleet
     return [
         EventView(
             **_as_of(summary, settings, now),
-            policy=settings.policy_for(summary.satellite_id, summary.other_id),
+            policy=fleet.policy_for(summary.satellite_id, summary.other_id),
             forecast=forecasts.get(event_id),
             cdms=cdms[event_id],
             votes=votes[event_id],
             alerts=alerts[event_id],
+            series=_series_views(summary, series[event_id], feeds, settings, now),
+            log=logs[event_id],
+            mute=mutes.get(frozenset((summary.satellite_id, summary.other_id))),
+            other_passes=passes.get(event_id, []),
         )
         for event_id in event_ids
         if (summary := summaries.get(event_id))
@@ -93,12 +105,31 @@ def _by_event(parts: Iterable[Part]) -> dict[int, list[Part]]:
 
 def _as_of(event: EventSummary, settings: Settings, now: datetime) -> dict[str, Any]:
     """Add to a stored summary the fields that depend on the clock."""
-    hours_to_tca = age_hours = None
-    if event.closed_at is None and event.tca and event.newest_cdm_at:
-        hours_to_tca, age_hours = round((event.tca - now) / HOUR, 2), round((now - event.newest_cdm_at) / HOUR, 2)
+    is_live = event.closed_at is None and event.tca
     return vars(event) | {
-        "hours_to_tca": hours_to_tca,
-        "data_age_hours": age_hours,
-        "stale": age_hours is not None and age_hours > settings.alerts.stale_hours,
+        "hours_to_tca": round((event.tca - now) / HOUR, 2) if is_live and event.tca else None,
+        "data_age_hours": (age_hours := _age_hours(event, event.lead_series_heard_at or event.newest_cdm_at, now)),
+        "stale": (age_hours or 0) > settings.alerts.stale_hours,
         "trend": phrases.trend(event.risk, event.previous_risk),
     }
+
+
+def _series_views(
+    event: EventSummary, rows: Sequence[SeriesRow], feeds: dict[str, datetime], settings: Settings, now: datetime
+) -> list[SeriesView]:
+    views = [
+        SeriesView(
+            **vars(row),
+            sets_level=row.series == event.lead_series,
+            age_hours=(age_hours := _age_hours(event, row.heard_at, now)),
+            stale=(age_hours or 0) > settings.alerts.stale_hours,
+            trend=phrases.trend(row.risk, row.previous_risk),
+            provider_heard_at=feeds.get(row.originator or ""),
+        )
+        for row in rows
+    ]
+    return sorted(views, key=lambda series: (not series.sets_level, series.candidate, -Level.named(series.level)))
+
+
+def _age_hours(event: EventSummary, heard_at: datetime | None, now: datetime) -> float | None:
+    return max(round((now - heard_at) / HOUR, 2), 0) if heard_at and event.closed_at is None else None

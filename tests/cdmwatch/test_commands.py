@@ -48,7 +48,9 @@ def test_a_night_on_call_in_80_columns(home, webhook, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     tca = datetime.now(UTC) + timedelta(days=1)
     names = {"80001": AWKWARD_NAME}
-    cdmwatch("ingest", write(home, kvn(3, HIGH, tca, names=names), kvn(1.1, CRITICAL, tca, names=names)))
+    cdmwatch("ingest", write(home, kvn(3, HIGH, tca, names=names)))
+    cdmwatch("assess")
+    cdmwatch("ingest", write(home, kvn(1.1, CRITICAL, tca, names=names)))
     assert "may be out of date" in cdmwatch("events").stderr
     cdmwatch("assess")
     assert "Acknowledge: cdmwatch ack 2" in webhook.text
@@ -67,6 +69,21 @@ def test_a_night_on_call_in_80_columns(home, webhook, monkeypatch):
         assert rows_of(cdmwatch(command, "--csv"))[0]["other_name"].startswith("'=1+1")
     assert [alert["reason"] for alert in cdmwatch_json("alerts", "--level", "critical")] == ["escalation"]
     assert cdmwatch_json("status")["ok"]
+
+
+def test_acknowledging_by_filter_deciding_and_muting(home, hook):
+    tca = datetime.now(UTC) + timedelta(days=1)
+    cdmwatch("ingest", write(home, kvn(1.1, CRITICAL, tca), kvn(1.1, HIGH, tca, second="2"), kvn(1.1, HIGH, tca, "7")))
+    cdmwatch("assess")
+    assert "--all" in cdmwatch("ack", exits=2).stderr
+    acknowledged = cdmwatch("ack", "--satellite", "oursat").stdout
+    assert re.findall(r"now (\w+) at a Pc of (\S+)\. ", acknowledged) == [("critical", "1.0e-3"), ("high", "1.0e-5")]
+    cdmwatch("decide", 1, "planned", "--dv-mm-s", -12.5, "--by", "ana")
+    cdmwatch("mute", 7, 80001, "--reason", "Formation")
+    assert [event["status"] for event in cdmwatch_json("events")] == ["planned", "acknowledged", "muted"]
+    cdmwatch("decide", 1, "cancelled")
+    assert hook.titles[-1] == "CRITICAL (burn cancelled)"
+    assert "ana: planned, -12.5 mm/s" in cdmwatch("show", 1).stdout
 
 
 def test_status_shows_what_was_refused_and_exits_non_zero(home):

@@ -8,7 +8,7 @@ from sqlalchemy.exc import ProgrammingError
 
 from db import tables
 from db.views import VIEWS
-from services.decisions.acknowledge import acknowledge
+from services.decisions.mutes import mute
 from tests.support.cdms import CRITICAL, HIGH, LOW, before, kvn
 from tests.support.command import cdmwatch
 from tests.support.real_data import REPOSITORY
@@ -22,7 +22,7 @@ def documented_columns(view):
     return {
         name
         for heading, table in sections
-        if (f"`{view}`" in heading) != heading.startswith("Every view but")
+        if f"`{view}`" in heading
         for row in table.splitlines()
         for name in re.findall(r"`(\w+)`", row.split("|")[1])
     }
@@ -34,7 +34,8 @@ def history(desk):
     real = {"originator": "CSPOC"}
     desk.at(2).take(kvn(2.5, HIGH, **real), kvn(2.5, LOW, second="80002", **real))
     desk.at(1).take(kvn(1.5, HIGH, **real), kvn(1.5, HIGH, second="80002", **real))
-    acknowledge(desk.engine, 1, "ana", None, False, desk.now)
+    desk.ack(1, "ana")
+    mute(desk.engine, desk.settings, ("90001", "5"), "ana", "Formation", desk.now)
     desk.at(-0.1).take(kvn(3.5, CRITICAL, tca=before(-3), second="80003", **real))
     return desk
 
@@ -51,6 +52,7 @@ def test_every_worked_query_gives_the_right_answer(history):
     assert [row[1:] for row in answers.pop("One event's risk over time")] == [(2.5, HIGH, 500), (1.5, HIGH, 500)]
     assert answers.pop("How the forecasts turned out") == [("high", 1, 1), ("low", 1, 1)]
     assert [row[:3] for row in answers.pop("Events that the forecast missed")] == [(2, -25, -5)]
+    assert [row[1:3] for row in answers.pop("Who did what")] == [("ana", "acknowledged")]
     assert not answers
 
 

@@ -26,9 +26,10 @@ RESHAPED = {"alembic_version", "service_state"}
 
 
 def rows_of(engine, schema):
+    """Give every row of these columns. The only change allowed is that a simulated pair is now marked as one."""
     with engine.connect() as connection:
         return {
-            name: Counter(map(repr, connection.execute(select(table))))
+            name: Counter(repr(row).replace("|simulated", "") for row in connection.execute(select(table)))
             for name, table in schema.tables.items()
             if name not in RESHAPED
         }

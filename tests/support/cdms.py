@@ -13,11 +13,12 @@ def before(days, tca=TCA):
     return tca - timedelta(days=days)
 
 
-def kvn(days, pc, tca=TCA, first="90001", second="80001", originator="SIMULATED", miss_m=500, names=None):
-    """Write a CDM created `days` before `tca`."""
+def kvn(days, pc, tca=TCA, first="90001", second="80001", originator="SIMULATED", miss_m=500, names=None, **more):
+    """Write a CDM created `days` before `tca`. `more` takes the first object's `ephemeris`, and `simulated`."""
     names = {"90001": "OURSAT"} | (names or {})
     lines = [
         "CCSDS_CDM_VERS = 1.0",
+        *(["COMMENT SIMULATED = YES"] if more.get("simulated") else []),
         f"CREATION_DATE = {before(days, tca):%Y-%m-%dT%H:%M:%S.%f}",
         f"ORIGINATOR = {originator}",
         f"MESSAGE_ID = {first}_{second}_{tca:%j%H%M%S}_{days}",
@@ -31,6 +32,7 @@ def kvn(days, pc, tca=TCA, first="90001", second="80001", originator="SIMULATED"
             f"OBJECT = OBJECT{number}",
             f"OBJECT_DESIGNATOR = {designator}",
             f"OBJECT_NAME = {names.get(designator, f'OBJECT {designator}')}",
+            *([f"EPHEMERIS_NAME = {more['ephemeris']}"] if number == 1 and "ephemeris" in more else []),
         ]
     return "\n".join(lines) + "\n"
 

@@ -28,6 +28,10 @@ class Mock:
             self.down()
 
     @property
+    def titles(self):
+        return [item["title"].partition(":")[0] for item in self.received]
+
+    @property
     def text(self):
         return "\n".join(f"{item['title']}\n{item['message']}" for item in self.received)
 

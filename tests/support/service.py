@@ -1,14 +1,17 @@
 """Drives the services with made-up CDMs and a made-up clock."""
 
 from dataclasses import asdict
+from datetime import timedelta
 
+from cdmcore.triage.status import Action
 from services.alerting.deliver import deliver
 from services.assessment.assess import assess
+from services.decisions.log import Decision, acknowledge, decide
 from services.health.checks import check_health
 from services.intake.ingest import ingest_files
 from services.settings import load_settings
 from services.views.reading import list_alerts, list_events, view_event
-from tests.support.cdms import before, write
+from tests.support.cdms import before, kvn, write
 
 
 class Desk:
@@ -44,6 +47,24 @@ class Desk:
         self.load(*texts)
         self.assess()
         return self.deliver()
+
+    def get(self, days, pc, **options):
+        """Take one CDM at the moment that it is created."""
+        self.at(days).take(kvn(days, pc, **options))
+        return self
+
+    def wait(self, **time):
+        self.now += timedelta(**time)
+        self.assess()
+        self.deliver()
+        return self
+
+    def ack(self, alert_id, by="ana", **options):
+        acknowledge(self.engine, self.settings, [alert_id], by, self.now, **options)
+
+    def decide(self, action, event_id=1, by="ana", **details):
+        decide(self.engine, self.settings, event_id, Decision(Action(action), by, **details), self.now)
+        self.deliver()
 
     def events(self, everything=True, **options):
         return list(map(asdict, list_events(self.engine, self.settings, self.now, everything=everything, **options)))

@@ -26,6 +26,8 @@ ROWS = {
     "mean_lead_hours": "Mean lead time, hours",
     "alerts": "Alerts of every kind",
     "alerts_per_satellite_week": "Alerts per satellite-week",
+    "all_clears_reversed": "All-clears later reversed",
+    "criticals_standing_at_tca": "Criticals standing at TCA",
 }
 
 
@@ -67,6 +69,15 @@ def _print_scorecard(result: "Replay") -> None:
     cards = [asdict(card) for card in result.scorecards.values()]
     rows = [(title, *("unknown" if c[name] is None else f"{c[name]:,}" for c in cards)) for name, title in ROWS.items()]
     print_table(("", "cdmwatch", "Latest risk alone"), rows)
+    weeks, by_reason = result.satellite_weeks, result.scorecards["cdmwatch"].alerts_by_reason
+    print()
+    print_table(
+        ("Reason", "Alerts", "Per satellite-week"),
+        (
+            (reason.replace("_", " "), f"{count:,}", f"{count / weeks:.3g}" if weeks else "unknown")
+            for reason, count in by_reason.items()
+        ),
+    )
     for caution in _cautions(result):
         console().print(f"\n{caution}")
 

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cdmcore.triage.levels import Level
-from cdmwatch.cli.options import LARGEST_ID, AsCsv, AsJson, LevelName, MinLevel, OfSatellite, Since, Until, open_home
+from cdmwatch.cli.options import (
+    LARGEST_ID,
+    AsCsv,
+    AsJson,
+    EventId,
+    LevelName,
+    MinLevel,
+    OfSatellite,
+    Since,
+    Until,
+    open_home,
+)
 from cdmwatch.cli.output import print_csv, print_json, remark
 
 if TYPE_CHECKING:
@@ -81,7 +92,7 @@ def alerts(
 
 
 def show(
-    event: Annotated[int, typer.Argument(min=0, max=LARGEST_ID, help="Its number in the worklist.")],
+    event: EventId,
     as_json: AsJson = False,
 ) -> None:
     """Show one event in full: CDMs, forecast, votes and alerts."""

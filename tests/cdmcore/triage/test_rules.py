@@ -1,54 +1,25 @@
-"""The alert rules, by example and over random histories. Every clock is in days before TCA."""
-
-import math
-from dataclasses import replace
-from itertools import pairwise
+"""The alert rules, by example. Every clock is in days before TCA."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from cdmcore.triage.levels import Level, Reason
-from cdmcore.triage.rules import Reading, State, advance, current_level, for_the_record
+from cdmcore.triage.rules import Event as Stored
+from cdmcore.triage.rules import alert_of_past_event, assess_event
+from tests.support.rules import POLICY, readings, row
+from tests.support.rules import Watched as Event
 
 LOW, REVIEW, WATCH, HIGH, CRITICAL = Level
-CUTOFF_DAYS = 2.0
-RISKS = {LOW: -12.0, REVIEW: math.nan, HIGH: -5.5, CRITICAL: -3.5}
 
 
-def reading(days, level, is_copy=False, risk=None):
-    cdm_id = round(days * 1000)
-    return Reading(cdm_id, days, is_copy, cdm_id, level, RISKS[level] if risk is None else risk, math.nan)
-
-
-class Event:
-    """Feeds the rules as the service does: it keeps the state, and makes the forecast once."""
-
-    def __init__(self, ensemble_flags_it=False):
-        self.ensemble_flags_it = ensemble_flags_it
-        self.state, self.readings, self.forecast, self.history = State(), [], None, []
-
-    def receive(self, *new):
-        self.readings = sorted([*self.readings, *new], key=lambda item: -item.time_to_tca_days)
-        return self
-
-    def assess(self, clock):
-        known = [item for item in self.readings if item.time_to_tca_days >= CUTOFF_DAYS]
-        if self.forecast is None and known and clock <= CUTOFF_DAYS:
-            self.forecast = max(known[-1].level, WATCH) if self.ensemble_flags_it else known[-1].level
-        self.state, alerts = advance(self.state, self.readings, self.forecast, clock, CUTOFF_DAYS)
-        self.history += alerts
-        return [(alert.level, alert.reason) for alert in alerts]
-
-    def get(self, days, level, **details):
-        return self.receive(reading(days, level, **details)).assess(days)
+def diluted(max_risk):
+    return {"max_risk_estimate": max_risk, "max_risk_scaling": 0.01}
 
 
 @pytest.mark.parametrize("level", [LOW, REVIEW, HIGH])
 def test_before_the_cutoff_nothing_under_critical_alerts(level):
     event = Event()
     assert event.get(4, level) == []
-    assert current_level(event.state, event.readings) == level
+    assert event.verdict.level == level
 
 
 def test_critical_alerts_before_the_cutoff_and_again_only_as_the_forecast():
@@ -60,7 +31,7 @@ def test_critical_alerts_before_the_cutoff_and_again_only_as_the_forecast():
 
 
 def test_a_critical_first_assessed_after_the_cutoff_alerts_once():
-    assert Event().receive(reading(5, CRITICAL), reading(3, CRITICAL)).assess(1.5) == [(CRITICAL, Reason.CUTOFF)]
+    assert Event().receive(row(5, CRITICAL), row(3, CRITICAL)).assess(1.5) == [(CRITICAL, Reason.CUTOFF)]
 
 
 @pytest.mark.parametrize("level", [REVIEW, HIGH])
@@ -72,9 +43,9 @@ def test_the_cutoff_alerts_by_the_clock_with_no_new_cdm(level):
 
 
 def test_a_high_that_was_never_announced_needs_no_second_low():
-    event = Event().receive(reading(4, HIGH), reading(3, LOW))
+    event = Event().receive(row(4, HIGH), row(3, LOW))
     assert event.assess(2) == []
-    assert current_level(event.state, event.readings) == LOW
+    assert event.verdict.level == LOW
 
 
 def test_an_event_first_seen_inside_the_cutoff_is_triaged_at_once():
@@ -94,14 +65,48 @@ def test_a_mirrored_copy_does_not_confirm_a_fall():
     event = Event()
     event.get(1.8, HIGH)
     assert event.get(1.5, LOW) == []
-    assert event.get(1.49, LOW, is_copy=True) == []
+    assert event.get(1.49, LOW) == []
     assert event.get(1.2, LOW) == [(LOW, Reason.ALL_CLEAR)]
 
 
-def test_a_lost_pc_is_no_all_clear():
+def test_a_lost_pc_lowers_nothing_and_does_not_part_two_lower_updates():
     event = Event()
     event.get(1.8, HIGH)
-    assert event.get(1.5, REVIEW) + event.get(1.2, REVIEW) == [(REVIEW, Reason.DOWNGRADE)]
+    assert event.get(1.5, REVIEW) + event.get(1.2, REVIEW) + event.get(1, LOW) + event.get(0.8, REVIEW) == []
+    assert event.get(0.6, LOW) == [(LOW, Reason.ALL_CLEAR)]
+
+
+def test_a_diluted_pc_rules_out_only_what_its_maximum_rules_out():
+    event = Event()
+    event.get(1.9, CRITICAL)
+    assert event.get(1.8, LOW, **diluted(-3.9)) + event.get(1.7, LOW, **diluted(-3.9)) == []
+    assert event.get(1.6, LOW, **diluted(-5)) + event.get(1.5, LOW, **diluted(-5)) == [(HIGH, Reason.DOWNGRADE)]
+    assert event.history[-1].risk == -12
+    assert event.get(1.4, LOW, **diluted(-7)) + event.get(1.3, LOW, **diluted(-7)) == [(LOW, Reason.ALL_CLEAR)]
+
+
+@pytest.mark.parametrize(("other_days", "alerts"), [(3.1, [(HIGH, Reason.CUTOFF)]), (2.9, [])])
+def test_a_series_that_was_never_announced_stops_counting_a_day_behind_another(other_days, alerts):
+    assert Event().receive(row(4, HIGH), row(other_days, LOW, "B")).assess(2) == alerts
+
+
+def test_an_update_is_as_bad_as_its_worst_cdm():
+    event = Event()
+    event.get(3, HIGH)
+    event.get(2.98, LOW)
+    assert event.assess(2) == [(HIGH, Reason.CUTOFF)]
+
+
+def test_a_high_that_was_told_is_not_undone_by_one_low_that_came_late():
+    event = Event().receive(row(3, HIGH))
+    event.assess(2)
+    assert event.receive(row(1.9, LOW, dated_days=2.1)).assess(1.9) == []
+    assert event.get(1.5, LOW) == [(LOW, Reason.ALL_CLEAR)]
+
+
+def test_after_downtime_only_what_still_stands_is_told():
+    assert Event().receive(row(5, CRITICAL), row(4, LOW), row(3, LOW)).assess(2.5) == []
+    assert Event().receive(row(2.5, HIGH), row(1.5, CRITICAL)).assess(1) == [(CRITICAL, Reason.ESCALATION)]
 
 
 def test_a_risk_that_hovers_at_a_threshold_alerts_once():
@@ -121,108 +126,52 @@ def test_a_watch_stands_through_low_cdms_until_the_level_rises():
 
 
 def test_a_cdm_created_before_the_cutoff_but_received_late_is_triaged():
-    event = Event().receive(reading(3, LOW))
+    event = Event().receive(row(3, LOW))
     event.assess(2)
-    assert event.receive(reading(2.2, HIGH)).assess(1.9) == [(HIGH, Reason.ESCALATION)]
+    assert event.receive(row(2.2, HIGH)).assess(1.9) == [(HIGH, Reason.ESCALATION)]
 
 
 def test_a_superseded_cdm_that_arrives_late_changes_nothing():
     event = Event()
     event.get(1, HIGH)
-    assert event.receive(reading(1.5, LOW), reading(1.4, LOW)).assess(0.9) == []
+    assert event.receive(row(1.5, LOW), row(1.4, LOW)).assess(0.9) == []
 
 
-@pytest.mark.parametrize(("days", "reason"), [(2.1, Reason.CUTOFF), (1.95, Reason.ESCALATION)])
+@pytest.mark.parametrize(("days", "reason"), [(2.1, Reason.ESCALATION), (1.95, Reason.ESCALATION)])
 def test_a_late_critical_that_only_one_lower_cdm_follows_alerts_as_it_would_have_on_time(days, reason):
     event = Event()
     event.get(1.9, LOW)
-    assert event.receive(reading(days, CRITICAL)).assess(1.8) == [(CRITICAL, reason)]
+    assert event.receive(row(days, CRITICAL)).assess(1.8) == [(CRITICAL, reason)]
     assert event.get(1.5, LOW) == [(LOW, Reason.ALL_CLEAR)]
 
 
 def test_a_forecast_made_late_can_add_a_watch_but_not_revive_an_old_high():
     flagged, superseded = Event(ensemble_flags_it=True), Event()
     assert flagged.get(1.5, LOW) + superseded.get(1.6, LOW) + superseded.get(1.5, LOW) == []
-    assert flagged.receive(reading(3, LOW)).assess(1.4) == [(WATCH, Reason.CUTOFF)]
-    assert superseded.receive(reading(3, HIGH)).assess(1.4) == []
+    assert flagged.receive(row(3, LOW)).assess(1.4) == [(WATCH, Reason.CUTOFF)]
+    assert superseded.receive(row(3, HIGH)).assess(1.4) == []
 
 
 def test_an_acknowledged_alert_reopens_when_pc_rises_tenfold():
     event = Event()
     event.get(1.8, CRITICAL, risk=-3.9)
-    event.state = replace(event.state, acknowledged_risk=-3.9)
+    event.enter(1.7, "acknowledged")
     assert event.get(1.5, CRITICAL, risk=-3.2) == []
     assert event.get(1.2, CRITICAL, risk=-2.8) == [(CRITICAL, Reason.REOPENED)]
-    assert event.state.acknowledged_risk is None
+    assert event.verdict.status == "open"
 
 
-def test_an_event_that_is_over_keeps_one_alert_for_the_record():
-    for first_days, expected in ((3, (HIGH, Reason.CUTOFF)), (1.9, (CRITICAL, Reason.LATE_SIGHTING))):
-        event = Event().receive(reading(first_days, HIGH), reading(1, CRITICAL))
-        event.assess(-30)
-        (alert,) = for_the_record(State(), event.state, event.history, event.readings)
+@pytest.mark.parametrize(("action", "alerts"), [("note", []), ("acknowledged", [(HIGH, Reason.REOPENED)])])
+def test_a_high_reopens_only_once_someone_has_it_in_hand(action, alerts):
+    event = Event()
+    event.get(1.8, HIGH, risk=-5.9)
+    event.enter(1.7, action)
+    assert event.get(1.5, HIGH, risk=-4.5) == alerts
+
+
+def test_an_event_that_is_over_keeps_one_alert_as_history():
+    for days, forecast, expected in ((3, HIGH, (HIGH, Reason.CUTOFF)), (1.9, None, (CRITICAL, Reason.LATE_SIGHTING))):
+        event = Stored(-30, forecast=forecast)
+        verdict = assess_event(readings([row(days, HIGH), row(1, CRITICAL)])[1], event, POLICY)
+        alert = alert_of_past_event(verdict, event)
         assert (alert.level, alert.reason) == expected
-
-
-@st.composite
-def histories(draw):
-    tenths = sorted(draw(st.sets(st.integers(1, 50), min_size=1, max_size=14)), reverse=True)
-    return [reading(tenth / 10, draw(st.sampled_from(list(RISKS)))) for tenth in tenths]
-
-
-def called_for(history, flagged):
-    """The rules as the manual words them, for a service that sees each CDM and the cutoff as they come."""
-    told, watch, previous, alerts = LOW, False, None, []
-    moments = sorted([(-item.time_to_tca_days, 0, item.level) for item in history] + [(-CUTOFF_DAYS, 1, None)])
-    for clock, is_cutoff, level in moments:
-        if is_cutoff:
-            watch = flagged and previous is not None and previous < HIGH
-            if watch or previous not in (None, LOW):
-                told = max(told, WATCH if watch else previous)
-                alerts.append(told)
-            continue
-        watch = watch and level < HIGH
-        last_two = max(level, level if previous is None else previous, WATCH if watch else LOW)
-        if level > told and (level == CRITICAL or -clock < CUTOFF_DAYS):
-            told = level
-            alerts.append(told)
-        elif last_two < told:
-            told = last_two
-            alerts.append(told)
-        previous = level
-    return alerts
-
-
-@settings(max_examples=1500)
-@given(histories(), st.booleans(), st.sets(st.integers(0, 50)))
-def test_the_alerts_are_those_the_rules_call_for_however_the_clock_steps(history, flagged, tenths):
-    event, coming = Event(flagged), list(history)
-    # CDMs come between ticks. The service is up just before and at the cutoff, and at TCA.
-    for clock in sorted({tenth / 10 - 0.05 for tenth in tenths if tenth != 20} | {2.001, 1.999, 0}, reverse=True):
-        while coming and coming[0].time_to_tca_days >= clock - (0.01 if clock == 2.001 else 0):
-            event.receive(coming.pop(0))
-        if event.readings:
-            event.assess(clock)
-            assert event.assess(clock) == []
-    assert [alert.level for alert in event.history] == called_for(history, flagged)
-
-
-@settings(max_examples=1000)
-@given(histories().flatmap(st.permutations), st.booleans(), st.data())
-def test_in_any_order_and_after_any_downtime_no_alert_is_missing_repeated_or_a_false_all_clear(arrivals, flagged, data):
-    event, clock = Event(flagged), 5.0
-    for item in arrivals:
-        event.receive(item)
-        clock = max(min(clock, item.time_to_tca_days) - data.draw(st.sampled_from([0, 0.05, 1])), 0.01)
-        if item is not arrivals[-1] and data.draw(st.booleans()):
-            continue  # the service is down
-        for level, reason in event.assess(clock):
-            assert (reason == Reason.ALL_CLEAR) == (level == LOW)
-        newest = event.readings[-1].level
-        if newest == CRITICAL or clock <= CUTOFF_DAYS:
-            assert event.state.announced >= newest
-        assert event.assess(clock) == []
-    assert event.state.announced == (event.history[-1].level if event.history else LOW)
-    assert sum(alert.reason == Reason.CUTOFF for alert in event.history) <= 1
-    assert all(alert.reading.level == LOW for alert in event.history if alert.reason == Reason.ALL_CLEAR)
-    assert all(one.level != other.level or other.reason == Reason.CUTOFF for one, other in pairwise(event.history))

@@ -6,15 +6,8 @@ import pytest
 
 from db import outbox
 from services.alerting.deliver import deliver, remember_routes
-from services.decisions.acknowledge import acknowledge
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
 from tests.support.mocks import Webhook
-
-
-@pytest.fixture
-def hook(webhook, monkeypatch):
-    monkeypatch.setenv("CDMWATCH_NOTIFY", webhook.url)
-    return webhook
 
 
 def titles(mock):
@@ -54,7 +47,9 @@ def test_a_burst_becomes_one_digest_that_names_every_alert_most_urgent_first(des
 
 
 def test_alerts_of_one_event_that_waited_together_lead_with_the_newest(desk, hook):
-    desk.at(3).take(kvn(5, CRITICAL), kvn(4, LOW), kvn(3, LOW))
+    desk.at(5).load(kvn(5, CRITICAL))
+    desk.assess()
+    desk.at(3).take(kvn(4, LOW), kvn(3, LOW))
     assert titles(hook) == ["ALL CLEAR"]
     assert "alert-1, alert-2" in hook.text
 
@@ -123,7 +118,7 @@ def test_a_critical_is_repeated_until_it_is_acknowledged(desk, hook):
         desk.deliver()
     assert titles(hook) == ["CRITICAL", "CRITICAL (reminder)", "CRITICAL (reminder)"]
     assert desk.at(4).assess().reminders == 1
-    acknowledge(desk.engine, 1, "on call", None, False, desk.now)
+    desk.ack(1, "on call")
     assert desk.deliver().notifications == desk.at(3).assess().reminders == 0
     assert len(desk.alerts()) == 1
 

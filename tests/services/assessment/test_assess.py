@@ -1,5 +1,7 @@
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 from sqlalchemy import insert
@@ -11,7 +13,8 @@ from cdmcore.simulation.events import simulate_events
 from cdmcore.triage.levels import Level
 from db import outbox, tables
 from db.worklist import Filters
-from services.decisions.acknowledge import acknowledge
+from services.assessment.assess import is_due, is_forecast_due
+from services.assessment.checks import set_aside_fault
 from tests.support.cdms import CRITICAL, HIGH, LOW, TCA, before, kvn
 from tests.support.real_data import CDMS, needs_real_data
 
@@ -32,7 +35,7 @@ def test_after_downtime_the_forecast_uses_only_the_cdms_created_by_its_cutoff(de
     desk.at(4).take(kvn(4, LOW))
     desk.at(0.5).take(kvn(2.5, HIGH), kvn(1.5, CRITICAL))
     assert desk.story()["cutoff_level"] == "high"
-    assert desk.alerts() == [("high", "cutoff"), ("critical", "escalation")]
+    assert desk.alerts() == [("critical", "escalation")]
 
 
 def test_a_late_cdm_changes_the_level_but_never_the_stored_forecast(desk):
@@ -97,11 +100,32 @@ def test_between_two_of_our_satellites_both_sizes_count(desk):
 
 def test_a_failure_part_way_stores_nothing_and_the_next_run_does_it_all(desk, monkeypatch):
     desk.at(2).load(kvn(3, HIGH), kvn(3, LOW, second="2"))
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        patch.setattr(outbox, "queue", lambda *_: 1 / 0)
+    with monkeypatch.context() as patch, pytest.raises(sqlite3.OperationalError):  # noqa: PT012
+        patch.setattr(outbox, "queue", Mock(side_effect=sqlite3.OperationalError("the disk is full")))
         desk.assess()
     assert [desk.sql(f"SELECT * FROM {table}") for table in ("assessments", "votes", "alerts")] == [[], [], []]
     assert desk.assess().forecasts == 2
+
+
+def test_an_event_that_cannot_be_assessed_is_set_aside_and_stops_no_other(desk):
+    desk.at(1).load(*(kvn(1, CRITICAL, second=str(other)) for other in range(1, 6)))
+    desk.sql("UPDATE events SET level = 'poison', fleet_revision = 99 WHERE event_id = 3")
+    assert list(desk.assess().set_aside) == [3]
+    assert len(desk.alerts()) == 4
+    assert not is_due(desk.engine, desk.settings, desk.now)
+    with desk.engine.connect() as connection:
+        assert "event 3: KeyError" in set_aside_fault(connection)
+    desk.sql("UPDATE events SET level = NULL WHERE event_id = 3")
+    assert len(desk.wait(minutes=5).alerts()) == 5
+    assert desk.sql("SELECT event_id FROM events WHERE fault IS NOT NULL") == []
+
+
+def test_stage_ones_alerts_are_stored_before_the_ensemble_is_touched(desk, monkeypatch):
+    monkeypatch.setattr("services.assessment.assess.live_ensemble", Mock(side_effect=SystemExit))
+    with pytest.raises(SystemExit):
+        desk.at(2).take(kvn(3, HIGH), kvn(3, LOW, second="2"))
+    assert desk.alerts() == [("high", "cutoff")]
+    assert is_forecast_due(desk.engine, desk.now)
 
 
 def test_workers_side_by_side_raise_each_alert_once(desk, monkeypatch):
@@ -164,13 +188,13 @@ def test_a_size_set_later_recomputes_the_open_events(desk):
 
 def test_an_acknowledgement_is_kept_and_a_tenfold_rise_reopens_the_alert(desk):
     desk.at(5).take(kvn(5, 2e-4))
-    acknowledge(desk.engine, 1, "on call", "planning a burn", True, desk.now)
+    desk.ack(1, "on call", note="planning a burn")
     assert desk.story()["acknowledged"]
     desk.at(4).take(kvn(4, 3e-3))
     first, second = desk.story()["alerts"]
-    assert (first["acknowledged_by"], first["note"], first["manoeuvred"]) == ("on call", "planning a burn", True)
+    assert (first["acknowledged_by"], first["note"], first["manoeuvred"]) == ("on call", "planning a burn", False)
     assert (second["reason"], desk.story()["acknowledged"]) == ("reopened", False)
-    acknowledge(desk.engine, 1, "on call", None, False, desk.now)
+    desk.ack(1, "on call")
     assert not desk.story()["acknowledged"]
 
 

@@ -35,7 +35,7 @@ def test_updates_swapped_objects_and_padded_ids_join_one_event(desk):
 
 
 def test_separate_passes_of_one_pair_are_separate_events(desk):
-    desk.load(kvn(6, LOW), kvn(6, LOW, tca=shifted(151)))
+    desk.load(kvn(6, LOW), kvn(6, LOW, tca=shifted(46 * 60)))
     assert cdm_counts(desk) == [1, 1]
 
 
@@ -52,6 +52,7 @@ def test_the_original_text_is_kept_whatever_it_holds(desk):
 
 
 def test_the_same_cdms_in_any_order_and_batches_give_the_same_events(desk):
+    desk.configure("event_tolerance_s = 60")
     generator = random.Random(7)
     offsets_s = [0, 50, 100, 150, 211, 400, 430, 490]  # chains of 4, 1 and 3
     objects = [str(80_000 + number) for number in range(12)]
@@ -70,8 +71,8 @@ def test_the_same_cdms_in_any_order_and_batches_give_the_same_events(desk):
 
 def test_when_a_cdm_bridges_two_events_the_one_that_alerted_lives_on(desk):
     desk.take(kvn(6, LOW))
-    desk.take(kvn(5, CRITICAL, tca=shifted(100)))
-    desk.take(kvn(4, CRITICAL, tca=shifted(50)))
+    desk.take(kvn(5, CRITICAL, tca=shifted(1000)))
+    desk.take(kvn(4, CRITICAL, tca=shifted(500)))
     assert desk.alerts() == [("critical", "early_critical")]
     assert (desk.story(1)["event_id"], desk.story(1)["cdm_count"]) == (2, 3)
 

@@ -5,7 +5,6 @@ import pytest
 
 from cdmcore.errors import InputError
 from db import tables
-from services.decisions.acknowledge import acknowledge
 from services.learning.replay import replay_database, replay_files
 from services.settings import load_settings
 from services.views.reading import list_alerts
@@ -54,12 +53,17 @@ def test_the_scorecard_counts_catches_misses_false_alarms_and_lead_time(home):
         "mean_lead_hours": (168 + 24 + 12) / 3,
         "alerts": 7,
         "alerts_per_satellite_week": 3.5,
+        "alerts_by_reason": {"early_critical": 1, "cutoff": 3, "late_sighting": 1, "escalation": 1, "all_clear": 1},
+        "all_clears_reversed": 0,
+        "criticals_standing_at_tca": 1,
     }
     assert list(home.iterdir()) == []
 
 
 def test_an_all_clear_starts_the_lead_time_again(home):
-    (event,) = replayed(home, *history("1", (3, HIGH), (1.75, LOW), (1.5, LOW), (0.5, HIGH))).events
+    result = replayed(home, *history("1", (3, HIGH), (1.75, LOW), (1.5, LOW), (0.5, HIGH)))
+    (event,) = result.events
+    assert result.scorecards["cdmwatch"].all_clears_reversed == 1
     assert told(event) == [(48, "high", "cutoff"), (36, "low", "all_clear"), (12, "high", "escalation")]
     assert event["lead_hours"] == 12
 
@@ -104,7 +108,7 @@ def test_replaying_the_database_repeats_the_live_alerts_whatever_order_cdms_came
 
 def test_a_replay_changes_no_table_and_scores_no_manoeuvred_event(desk):
     desk.at(2).take(kvn(3, HIGH))
-    acknowledge(desk.engine, 1, "ana", None, True, desk.now)
+    desk.ack(1, "ana", manoeuvred=True)
     desk.at(1).take(kvn(1.2, LOW))
 
     def contents():

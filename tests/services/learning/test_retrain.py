@@ -15,11 +15,13 @@ from cdmcore.simulation.events import simulate_events
 from db import tables
 from db.dialect import exclusively
 from services.assessment.assess import assess
+from services.decisions.log import acknowledge
 from services.intake.ingest import ingest_files
 from services.learning import retrain as service
 from services.learning.models import list_models, live_ensemble, promote, roll_back
 from services.learning.retrain import retrain, retrain_if_due
 from services.learning.training_data import data_from_database, pooled
+from services.settings import load_settings
 from tests.support.kelvins import (
     POLICY,
     QUICK,
@@ -156,8 +158,7 @@ def test_manoeuvred_events_and_lesser_copies_are_left_out_and_pooling_counts_eac
     assert len(pooled(data_from_database(engine, POLICY), made_up_data()).events) == 1200
     with engine.begin() as connection:
         alert = connection.execute(select(tables.assessment.alerts)).first()
-        values = {"alert_id": alert.alert_id, "acknowledged_at": NOW, "acknowledged_by": "Ada", "manoeuvred": True}
-        connection.execute(tables.assessment.acknowledgements.insert().values(values))
+    acknowledge(engine, load_settings(), [alert.alert_id], "Ada", NOW, manoeuvred=True)
     events = data_from_database(engine, POLICY).events
     assert (len(events), alert.event_id in events.index) == (1199, False)
     load(write_table(tmp_path / "extract.csv", table.drop(columns="mahalanobis_distance")))

@@ -5,7 +5,6 @@ from lxml import html
 
 from cdmcore.triage.levels import Level
 from db.worklist import Filters
-from services.decisions.acknowledge import acknowledge
 from services.pages import briefing
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
 from tests.support.command import cdmwatch
@@ -28,14 +27,14 @@ def test_it_leads_with_the_worklist_and_says_why_each_event_is_on_it(desk):
     desk.at(1.9).take(
         kvn(2.1, HIGH), kvn(2.1, CRITICAL, second="2"), kvn(2.1, None, second="3"), kvn(3, LOW, second="4")
     )
-    acknowledge(desk.engine, desk.story(1)["alert_id"], "ana", "<i>planning</i>", False, desk.now)
+    desk.ack(desk.story(1)["alert_id"], "ana", note="<i>planning</i>")
     page = briefed(desk)
 
     assert texts(page, "//h1") == ["3 events need attention: 1 critical, 1 high, 1 review"]
     critical, high, review = texts(page, "//article")
     assert "Pc 1.0e-3 is at or over the manoeuvre threshold of 1.0e-4." in critical
     assert f"Not acknowledged: cdmwatch ack {desk.story(2)['alert_id']}" in critical
-    assert "Acknowledged by ana" in high
+    assert "ana: acknowledged alert" in high
     assert "<i>planning</i>" in high
     assert "Its Pc is unknown" in review
 
@@ -43,7 +42,7 @@ def test_it_leads_with_the_worklist_and_says_why_each_event_is_on_it(desk):
 @on_sqlite
 def test_a_level_held_after_one_low_cdm_is_explained_and_then_shown_as_cleared(desk):
     desk.at(1.5).take(kvn(2.1, HIGH), kvn(1.6, LOW))
-    assert "a fall counts only when two CDMs in a row show it" in texts(briefed(desk), "//article")[0]
+    assert "a fall needs a second sound one in a row" in texts(briefed(desk), "//article")[0]
     desk.at(1).take(kvn(1.1, LOW))
     page = briefed(desk)
     assert texts(page, "//h1") == ["Nothing needs attention"]
