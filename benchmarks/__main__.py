@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import commands, features, loading, probability, reading, scale, soak, training
+from benchmarks import alerting, commands, features, loading, probability, reading, scale, soak, training
 from benchmarks.measuring import Bench
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
 from tests.support.real_data import DATA
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "loading": loading.run,
     "features": features.run,
     "training": training.run,
+    "alerting": alerting.run,
     "startup": commands.run_startup,
     "growth": commands.run_growth,
     "scale": scale.run,
