@@ -9,6 +9,7 @@ from cdmcore.formats.results import Message
 from tests.support.real_data import CDMS
 
 Reader = Callable[[str], object]
+ROUNDS = 25
 
 
 def run(_: Bench) -> None:
@@ -22,9 +23,9 @@ def run(_: Bench) -> None:
     xml = sorted(CDMS.glob("*/*.xml"))
     print_comparisons(
         _compare("KVN", kvn, "kessler-toolkit", lambda name: parse_cdm_kvn(Path(name).read_text()), "2x"),
-        _compare("KVN", kvn, "brahe (Rust)", CDM.from_file, "none"),
+        _compare("KVN", kvn, "brahe (Rust)", CDM.from_file, "0.5x"),
         _compare("XML", xml, "ccsds-ndm", NdmIo().from_path, "30x"),
-        _compare("XML", xml, "brahe (Rust)", CDM.from_file, "none"),
+        _compare("XML", xml, "brahe (Rust)", CDM.from_file, "0.5x"),
     )
 
 
@@ -33,10 +34,12 @@ def _compare(form: str, paths: list[Path], peer: str, peer_reads: Reader, target
     names = [str(path) for path in paths if len(list(read_file(path))) == 1 and _can_read(peer_reads, path)]
 
     def seconds_each(reads: Reader) -> float:
-        return best_seconds(lambda: [reads(name) for name in names], repeats=7) / len(names)
+        return best_seconds(lambda: [reads(name) for name in names], repeats=1) / len(names)
 
+    # Turn about, so that both meet the same load. Our layouts are learnt by then, as in any but the smallest load.
+    ours_s, peer_s = zip(*[(seconds_each(_we_read), seconds_each(peer_reads)) for _ in range(ROUNDS)], strict=True)
     work = f"Read and validate {form}, per CDM ({len(names)} files)"
-    return Comparison(work, seconds_each(_we_read), peer, seconds_each(peer_reads), target)
+    return Comparison(work, min(ours_s), peer, min(peer_s), target)
 
 
 def _we_read(name: str) -> None:

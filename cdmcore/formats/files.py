@@ -1,7 +1,6 @@
 """Finds files and reads whatever CDMs they hold, going by content. Bad content gives refusals, never errors."""
 
 import io
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,21 +10,19 @@ import pandas as pd
 
 from cdmcore.errors import InputError
 from cdmcore.formats.archives import Opener, is_litter, unpack
-from cdmcore.formats.flat import LOOKS_LIKE_JSON, read_csv, read_json
-from cdmcore.formats.kelvins import read_columns, read_kelvins_table
-from cdmcore.formats.kvn import LOOKS_LIKE_KVN, read_kvn
-from cdmcore.formats.limits import MAX_REFUSALS, UnreadableError
+from cdmcore.formats.decoding import decode
+from cdmcore.formats.forms import read_text
+from cdmcore.formats.kelvins import read_columns
+from cdmcore.formats.limits import UnreadableError
 from cdmcore.formats.results import KelvinsTable, Message, Refusal
+from cdmcore.formats.signs import has_signs
 from cdmcore.formats.tables import find_layout
-from cdmcore.formats.values import quoted
-from cdmcore.formats.xml import LOOKS_LIKE_XML, read_xml
 
 Result = Message | KelvinsTable | Refusal
 
 _NOTES = re.compile(
     r"(?:read_?me|notes?|licen[cs]e|copying|changelog)(?:\.(?:txt|rst|html|pdf))?|.*\.md", re.IGNORECASE
 )
-_HEAD_CHARACTERS = 20_000
 
 
 def find_files(paths: Iterable[Path]) -> Iterator[Path]:
@@ -74,7 +71,7 @@ def read_true_risks(path: Path) -> pd.Series:
     contents = list(unpack(str(path), lambda: path.open("rb")))
     if len(contents) != 1 or isinstance(contents[0], Refusal):
         raise InputError(str(contents[0]) if len(contents) == 1 else f"{path}: it should hold one table of labels")
-    text = _decode(contents[0][1])
+    text = _text_of(contents[0][1])
     if not (layout := find_layout(text)):
         raise InputError(f"{path}: it is not a table with event_id and true_risk")
     try:
@@ -109,7 +106,7 @@ def _files_under(folder: Path, visited: set[Path]) -> Iterator[Path]:
 
 
 def _holds_nothing(results: Iterator[Result]) -> bool:
-    return all(isinstance(result, Refusal) for result in results)
+    return all(isinstance(result, Refusal) and not has_signs(result.text or "") for result in results)
 
 
 def _read(source: str, open_stream: Opener) -> Iterator[Result]:
@@ -119,49 +116,14 @@ def _read(source: str, open_stream: Opener) -> Iterator[Result]:
         if isinstance(content, Refusal):
             yield content
             continue
-        name, data = content
-        text = _decode(data)
+        name, text = content[0], _text_of(content[1])
         has_notes_name = name != source and _NOTES.fullmatch(name.rpartition("/")[2])
-        if not (has_notes_name and _holds_nothing(_read_text(name, text))):
-            yield from _read_text(name, text)
+        if not (has_notes_name and _holds_nothing(read_text(name, text))):
+            yield from read_text(name, text)
     if is_empty:
         yield Refusal(source, None, "the archive holds no files", None)
 
 
-def _decode(data: io.BytesIO) -> str:
+def _text_of(data: io.BytesIO) -> str:
     with data:  # closing frees the bytes, which the unpacker still refers to
-        content = data.getvalue()
-    text = content.decode(json.detect_encoding(content), errors="replace")
-    del content
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL's text can't hold a NUL
-
-
-def _read_text(source: str, text: str) -> Iterator[Result]:
-    refusal_count = 0
-    try:
-        for result in _read_by_form(source, text):
-            refusal_count += isinstance(result, Refusal)
-            if refusal_count > MAX_REFUSALS:
-                raise UnreadableError(f"it has over {MAX_REFUSALS:,} bad messages or rows, so the rest was not read")
-            yield result
-    except UnreadableError as error:
-        yield Refusal(source, None, str(error), None)
-
-
-def _read_by_form(source: str, text: str) -> Iterator[Result]:
-    head = text[:_HEAD_CHARACTERS]
-    if LOOKS_LIKE_XML.match(head):
-        return read_xml(source, text)
-    if LOOKS_LIKE_KVN.search(head):
-        return read_kvn(source, text)
-    if not LOOKS_LIKE_JSON.match(head) and (layout := find_layout(text)):
-        return (read_csv if "TCA" in layout.names else read_kelvins_table)(source, text, layout)
-    if LOOKS_LIKE_JSON.search(head):
-        return read_json(source, text)
-    if LOOKS_LIKE_XML.search(head):
-        return read_xml(source, text)
-    if not text or text.isspace():
-        raise UnreadableError("the file is empty")
-    raise UnreadableError(f"it is not a CDM in KVN, XML, JSON or CSV, nor a Kelvins table; it starts {quoted(head)}")
+        return decode(data.getvalue())

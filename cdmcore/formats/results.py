@@ -7,7 +7,7 @@ import pandas as pd
 from cdmcore.cdm.record import Cdm
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Message:
     """A CDM, with the place it was found and its text in a form that can be read again by itself."""
 
@@ -38,3 +38,12 @@ class KelvinsTable:
     source: str
     cdms: pd.DataFrame
     extra: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class OtherText:
+    """What a reader found beside its own messages, or inside them as a string. It may hold CDMs in another form."""
+
+    line: int
+    text: str
+    is_string: bool = False  # all of it stands on that one line of the file

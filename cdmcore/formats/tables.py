@@ -11,7 +11,7 @@ from cdmcore.formats.values import normal_key, plain
 
 _SEPARATORS = ",;\t|"
 _KNOWN_HEADINGS = {"EVENT_ID", "TIME_TO_TCA", "RISK", "TRUE_RISK", "TCA", "CDM_ID", "MESSAGE_ID", "CREATION_DATE"}
-_HEADER_WITHIN_LINES = 50
+_HEADER_WITHIN_LINES = 500
 _SAMPLE_CHARACTERS = 100_000
 _QUOTED_CELL_CHARACTERS = 2_000  # how far a quote may stay open before it counts as a stray one
 _TOTAL_ROW = re.compile(r'"?(?:(?:grand |sub)?totals?|sum|average):?"?[,;\t|]', re.IGNORECASE)
@@ -58,10 +58,12 @@ def find_layout(text: str) -> Layout | None:
     for number, line in enumerate(sample.split("\n")[:_HEADER_WITHIN_LINES], 1):
         body_start += len(line) + 1
         separator = max(_SEPARATORS, key=line.count)
+        if separator not in line:
+            continue
         with suppress(csv.Error):
-            names = tuple(normal_key(re.sub(r"[\[(].*", "", cell)) for cell in _split(line, separator))
+            names = tuple(normal_key(re.sub(r"(?s)[\[(].*", "", cell)) for cell in _split(line, separator))
             if len(_KNOWN_HEADINGS.intersection(names)) >= 2:
-                return Layout(line, names, separator, _decimal_mark(sample[body_start:], separator), body_start, number)
+                return Layout(line, names, separator, decimal_mark(sample[body_start:], separator), body_start, number)
     return None
 
 
@@ -108,7 +110,7 @@ def _end_of_quoted_row(text: str, start: int, end: int, layout: Layout) -> int:
     return end
 
 
-def _decimal_mark(body: str, separator: str) -> str:
+def decimal_mark(body: str, separator: str) -> str:
     """Go by the numbers that can be read only one way: 1,5 and 1.2345 can, and 1,234 can't."""
     cells = []
     for row in body.split("\n")[:-1] or [body]:

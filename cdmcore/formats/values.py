@@ -1,11 +1,11 @@
-"""Reads single names, numbers and times, as providers and spreadsheets spell them."""
+"""Reads single names and numbers, as providers and spreadsheets spell them."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+
+from pydantic import FiniteFloat, TypeAdapter
 
 from cdmcore.formats.limits import UnreadableError
 
@@ -18,11 +18,7 @@ _LENGTHS_M = {"m": 1.0, "km": 1e3, "cm": 1e-2}
 _UNIT = re.compile(r"(m|km|cm)((?:\*\*|\^)?2)?(?:/s(?:ec)?(?:(?:\*\*|\^)?2)?)?")
 _DASHES = str.maketrans(dict.fromkeys("\N{MINUS SIGN}\N{EN DASH}\N{HYPHEN}", "-"))
 _NUMBER = re.compile(r"([-+]?(?:\d++\.?\d*+|\.\d++)(?:[eEdD][-+]?\d++)?)(?:\s*+\[([^\]]*+)\]?|\s++([a-z%][\w*/^]*))?")
-_TIME = re.compile(
-    r"(?P<day>.{8,30}?)(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d*)?))?"
-    r" ?(?P<half>[AP]M)? ?(?:Z|UTC|GMT)?(?P<offset>[-+]\d\d(?::?\d\d)?)?"
-)
-_DAY_FORMATS = ("%Y %j", "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d")
+_FINITE_NUMBERS = TypeAdapter(list[FiniteFloat]).validator  # several times faster than float() on long numbers
 
 
 def quoted(text: str) -> str:
@@ -73,24 +69,25 @@ def read_number(text: str, unit: str = "") -> float | None:
         if not (match := _NUMBER.fullmatch(plain(text))):
             raise UnreadableError(f"{quoted(text)} is not a number") from None
         number, stated = float(match[1].lower().replace("d", "e")), match[2] or match[3] or ""
-    if number != number:
-        return None
-    if math.isinf(number) or "_" in digits:
+    if number - number or "_" in digits:  # true of NaN and infinity
+        if number != number:
+            return None
         raise UnreadableError(f"{quoted(text)} is not a finite number")
-    stated = stated.rstrip("] \t")
-    return number * _conversion(stated, unit) if stated and stated != unit else number
+    if stated and (stated := stated.rstrip().rstrip("] \t")) and stated != unit:
+        return number * _conversion(stated, unit)
+    return number
 
 
-def read_plain_numbers(texts: Iterable[str | None], unit: str) -> list[float] | None:
-    """Read several numbers in one go if they are finite and in `unit`, as nearly all are; else give None."""
+def read_plain_numbers(texts: Iterable[str], units: Iterable[str]) -> list[float] | None:
+    """Read several numbers in one go if each is finite, and bare or followed by its unit as given; else give None."""
+    digits = list(map(str.removesuffix, map(str.rstrip, texts), units))
     try:
-        joined = "\0".join(texts).replace(f"[{unit}]", " ")  # type: ignore[arg-type]  # None raises TypeError
-        numbers = list(map(float, joined.split("\0")))
-    except (TypeError, ValueError):
+        return None if "_" in "".join(digits) else _FINITE_NUMBERS.validate_python(digits)
+    except ValueError:
         return None
-    return numbers if "_" not in joined and math.isfinite(sum(numbers)) else None
 
 
+@lru_cache(maxsize=256)
 def _conversion(stated: str, unit: str) -> float:
     """Compare only the units of length, as real messages put `[m]` on a velocity."""
     wanted = _UNIT.fullmatch(unit)
@@ -102,44 +99,3 @@ def _conversion(stated: str, unit: str) -> float:
     if not (given := _UNIT.fullmatch(stated.rstrip("*^/"))):
         raise UnreadableError(f"the unit {quoted(stated)} can't be turned into {unit}")
     return (_LENGTHS_M[given[1]] / _LENGTHS_M[wanted[1]]) ** (2 if wanted[2] else 1)
-
-
-def read_time(text: str) -> datetime | None:
-    """Read a date with a time of day, which is UTC unless it gives an offset."""
-    text = plain(text).upper()
-    if text in ABSENT:
-        return None
-    if text[13:14] == ":" and text[7] == "-":
-        for spelling in (text + "Z", text):  # most give no offset
-            try:
-                time = datetime.fromisoformat(spelling)
-            except ValueError:
-                continue
-            return time if time.tzinfo else time.replace(tzinfo=UTC)
-    if match := _TIME.fullmatch(text):
-        days = _possible_days(match["day"])
-        if len(days) > 1:
-            raise UnreadableError(f"{quoted(text)} could be day-first or month-first; write it as YYYY-MM-DD")
-        with suppress(ValueError, KeyError, OverflowError):
-            return _at_time_of_day(days.pop(), match)
-    raise UnreadableError(f"{quoted(text)} is not a date and time such as 2024-03-13T22:37:52.618")
-
-
-def _possible_days(text: str) -> set[date]:
-    words = " ".join(re.findall(r"\w+", text))
-    days = set()
-    for day_format in _DAY_FORMATS[:1] if re.fullmatch(r"\d{4} \d{3}", words) else _DAY_FORMATS[1:]:
-        with suppress(ValueError):
-            day = datetime.strptime(words, day_format).replace(tzinfo=UTC).date()
-            if str(day.year) in words:  # strptime rolls day 366 of a common year into the next
-                days.add(day)
-    return days
-
-
-def _at_time_of_day(day: date, match: re.Match[str]) -> datetime:
-    hour = int(match["hour"]) % 12 + 12 * (match["half"] == "PM") if match["half"] else int(match["hour"])
-    seconds = float((match["second"] or "0").replace(",", "."))
-    if seconds >= 61:  # second 60 is a leap second
-        raise ValueError(seconds)
-    minute = datetime.fromisoformat(f"{day}T{hour:02}:{match['minute']}{match['offset'] or 'Z'}")
-    return minute + timedelta(seconds=seconds)

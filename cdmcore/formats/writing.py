@@ -23,12 +23,12 @@ def to_kvn(cdm: Cdm) -> str:
             _line("TCA", cdm.tca),
             _line("MISS_DISTANCE", cdm.miss_distance_m, "m"),
             _line("RELATIVE_SPEED", cdm.relative_speed_m_s, "m/s"),
-            _lines(RELATIVE_POSITION, cdm.relative_position_m, "m"),
+            _lines(RELATIVE_POSITION, cdm.relative_position_m),
             _line("COLLISION_PROBABILITY", cdm.pc),
             *_object_lines("OBJECT1", cdm.object1),
             *_object_lines("OBJECT2", cdm.object2),
             # Without these lines the message would look cut off.
-            _lines(list(VELOCITY_COVARIANCE), None, "m**2/s") if only_first_has_velocity_terms else "",
+            _lines(VELOCITY_COVARIANCE, None) if only_first_has_velocity_terms else "",
         ]
     )
 
@@ -52,10 +52,10 @@ def _object_lines(label: str, body: CdmObject) -> list[str]:
         _line("COMMENT Operator Hard Body Radius", body.hbr_m, "m"),
         _line("AREA_PC", body.area_m2, "m**2"),
         _line("SEDR", body.sedr_w_kg, "W/kg"),
-        _lines(POSITION, body.position_km, "km"),
-        _lines(VELOCITY, body.velocity_km_s, "km/s"),
-        _lines(COVARIANCE, body.covariance_m2, "m**2"),
-        *map(_line, VELOCITY_COVARIANCE, body.velocity_covariance or (), VELOCITY_COVARIANCE.values()),
+        _lines(POSITION, body.position_km),
+        _lines(VELOCITY, body.velocity_km_s),
+        _lines(COVARIANCE, body.covariance_m2),
+        _lines(VELOCITY_COVARIANCE, body.velocity_covariance) if body.velocity_covariance else "",
     ]
 
 
@@ -69,7 +69,9 @@ def _line(keyword: str, value: str | float | datetime | None, unit: str = "") ->
     return f"{keyword} = {value} [{unit}]\n" if unit else f"{keyword} = {value}\n"
 
 
-def _lines(keywords: Sequence[str], values: Sequence[float] | None, unit: str) -> str:
+def _lines(units: dict[str, str], values: Sequence[float] | None) -> str:
     """Write an unknown vector as NaN, since leaving it out would look like a cut-off message."""
-    written: Sequence[object] = values or ["NaN"] * len(keywords)
-    return "".join(f"{keyword} = {value} [{unit}]\n" for keyword, value in zip(keywords, written, strict=True))
+    written: Sequence[object] = values or ["NaN"] * len(units)
+    return "".join(
+        f"{keyword} = {value} [{unit}]\n" for (keyword, unit), value in zip(units.items(), written, strict=True)
+    )

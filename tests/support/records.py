@@ -2,11 +2,16 @@
 
 import csv
 import io
+import zipfile
 from datetime import UTC, datetime
+from email.message import EmailMessage
 from xml.sax.saxutils import escape
+
+import openpyxl
 
 from cdmcore.cdm.record import Cdm, CdmObject
 from cdmcore.formats.files import read_bytes
+from cdmcore.formats.results import Message
 from cdmcore.formats.writing import to_kvn
 
 # Two circular orbits that cross at right angles, 100 m apart in height.
@@ -98,3 +103,77 @@ def to_csv(records, **dialect):
     writer.writeheader()
     writer.writerows(records)
     return text.getvalue()
+
+
+def to_flat_xml(cdm):
+    """TraCSS's XML: the flat keys as elements, with no root."""
+    record = {"TRACSS_CDM_VERS": "2.0"} | {key: value for key, value in to_flat(cdm).items() if "CDM_" not in key}
+    return "".join(f"<{key}>{escape(value)}</{key}>\n" for key, value in record.items())
+
+
+def to_nested(cdm):
+    """TraCSS's JSON: the standard's XML tree, with each number beside its unit."""
+    sections = [{}]
+    for keyword, value, unit in _entries(cdm):
+        if keyword == "OBJECT":
+            sections.append({})
+        if keyword.startswith("COMMENT "):
+            sections[-1].setdefault("COMMENT", []).append(f"{keyword.removeprefix('COMMENT ')} = {value}")
+        else:
+            sections[-1][keyword] = {"units": unit, "Value": value} if unit else value
+    return {"id": "CCSDS_CDM_VERS", "header": sections[0], "body": {"segment": [{"data": s} for s in sections[1:]]}}
+
+
+def to_workbook(sheets):
+    workbook = openpyxl.Workbook()
+    workbook.remove(workbook.active)
+    for name, rows in sheets.items():
+        sheet = workbook.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    data = io.BytesIO()
+    workbook.save(data)
+    return data.getvalue()
+
+
+def zipped(members):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def to_mail(body="See attached.", html=None, attachments=(), encoding=None):
+    """Each attachment is a mail, or a file name, a content type and bytes."""
+    mail = EmailMessage()
+    mail["From"], mail["Subject"] = "desk@example.org", "TCA in three days"
+    mail.set_content(body, cte=encoding)
+    if html:
+        mail.add_alternative(html, subtype="html", cte=encoding)
+    for attachment in attachments:
+        if isinstance(attachment, EmailMessage):
+            mail.add_attachment(attachment)
+        else:
+            name, kind, content = attachment
+            mail.add_attachment(content, *kind.split("/"), filename=name)
+    return mail
+
+
+def read_whole(content):
+    """Read a file in which nothing may be refused, and check that each CDM's stored text reads back by itself."""
+    results = read(content)
+    assert [result for result in results if not isinstance(result, Message)] == []
+    for message in results:
+        assert [getattr(again, "cdm", again) for again in read(message.text)] == [message.cdm]
+    return [message.cdm for message in results]
+
+
+def edited(text, old, new):
+    assert old in text
+    return text.replace(old, new, 1)

@@ -1,28 +1,19 @@
 import gzip
-import io
 import tarfile
-import zipfile
 from collections import Counter
 
 import pytest
 
+from cdmcore.cdm.identity import digest
 from cdmcore.errors import InputError
-from cdmcore.formats import archives, files
+from cdmcore.formats import archives, forms
 from cdmcore.formats.files import find_files, read_file
 from cdmcore.formats.results import Message
 from cdmcore.formats.writing import to_kvn
 from tests.support.real_data import CDMS, needs_real_data
-from tests.support.records import read, sample
+from tests.support.records import read, sample, zipped
 
 KVN = to_kvn(sample()).encode()
-
-
-def zipped(members):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 def test_a_folder_is_walked_in_order_without_its_litter_and_notes(tmp_path):
@@ -33,6 +24,11 @@ def test_a_folder_is_walked_in_order_without_its_litter_and_notes(tmp_path):
     (tmp_path / "notes.txt").write_bytes(KVN)
     assert list(find_files([tmp_path])) == [tmp_path / name for name in ("a/z", "b.kvn", "notes.txt")]
     assert list(find_files([tmp_path / "README.md"])) == [tmp_path / "README.md"]
+
+
+def test_notes_that_hold_a_damaged_cdm_are_not_skipped(tmp_path):
+    (tmp_path / "notes.txt").write_bytes(KVN[:-40])
+    assert list(find_files([tmp_path])) == [tmp_path / "notes.txt"]
 
 
 def test_a_missing_path_is_named_before_anything_is_read(tmp_path):
@@ -94,7 +90,7 @@ def test_unpacking_stops_at_the_limit_whatever_the_archive_declares(monkeypatch)
 
 
 def test_a_file_of_nothing_but_faults_is_given_up_on(monkeypatch):
-    monkeypatch.setattr(files, "MAX_REFUSALS", 3)
+    monkeypatch.setattr(forms, "MAX_REFUSALS", 3)
     *refusals, last = read("{}" * 10)
     assert len(refusals) == 3
     assert "the rest was not read" in last.cause
@@ -105,6 +101,22 @@ def test_every_real_file_is_read():
     paths = [path for path in find_files([CDMS]) if path.name != "reference_pc.csv"]
     assert len(paths) == 141
     assert Counter(type(result) for path in paths for result in read_file(path)) == {Message: 147}
+
+
+@needs_real_data
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("spacetrack/cdm.kvn", -7564686065588157928),
+        ("spacetrack/cdm.json", 6077042086402390275),
+        ("spacetrack/cdm_public.json", 2047938355176980244),
+        ("cspoc/ION_SCV8_vs_STARLINK_1233.txt", 4842320755791202145),
+        ("cspoc/CDMExample_issue1458.xml", 4623401140600618659),
+        ("nasa_samples/SingleCovTestCase1-15.cdm", -1509188418095374444),
+    ],
+)
+def test_real_files_keep_the_digests_that_the_first_release_stored(name, stored):
+    assert digest(next(read_file(CDMS / name)).cdm) == stored
 
 
 @needs_real_data

@@ -5,7 +5,7 @@ import pytest
 
 from cdmcore.formats.results import Message, Refusal
 from cdmcore.formats.writing import to_kvn
-from tests.support.records import read, sample, to_csv, to_flat, to_xml
+from tests.support.records import edited, read, sample, to_csv, to_flat, to_xml
 
 KVN = to_kvn(sample())
 XML = to_xml(sample())
@@ -23,11 +23,6 @@ PUBLIC_ROW = {
     "SAT_2_NAME": "ALPHA",
     "SAT_2_EXCL_VOL": "5.00",
 }
-
-
-def edited(text, old, new):
-    assert old in text
-    return text.replace(old, new, 1)
 
 
 SAME_MESSAGE = {
@@ -81,6 +76,7 @@ def test_any_spelling_gives_the_same_record_and_a_text_that_reads_again(content)
         (edited(KVN, "TCA = 2024-03-17T18:30:15.250000\n", ""), "TCA is missing"),
         (edited(KVN, "T18:30:15.250000", ""), "'2024-03-17' is not a date and time"),
         (edited(KVN, "2024-03-17T", "03/04/2024 "), "day-first or month-first"),
+        (edited(KVN, "2024-03-17T18:30:15.250000", "45368.771"), "format the column as a date"),
         (edited(KVN, "2024-03-17T", "2023-366T"), "not a date"),
         (edited(KVN, "2024-03-17T", "0001-03-17T"), "year"),
         (edited(KVN, "0.00075", "7,5e-4"), "COLLISION_PROBABILITY: '7,5e-4' is not a number"),

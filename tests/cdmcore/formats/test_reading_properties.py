@@ -9,7 +9,7 @@ from cdmcore.formats.results import Message, Refusal
 from cdmcore.formats.values import read_text
 from cdmcore.formats.writing import to_kvn
 from cdmcore.risk.describe import describe
-from tests.support.records import read, sample, to_csv, to_flat, to_xml
+from tests.support.records import read, read_whole, sample, to_csv, to_flat, to_flat_xml, to_mail, to_nested, to_xml
 
 numbers = st.floats(allow_nan=False, allow_infinity=False)
 sizes = st.none() | st.floats(min_value=0, allow_infinity=False)
@@ -63,14 +63,22 @@ cdms = st.builds(
 
 
 def in_every_form(cdm):
-    return [to_kvn(cdm), to_xml(cdm), json.dumps([to_flat(cdm)]), to_csv([to_flat(cdm)])]
+    return [
+        to_kvn(cdm),
+        to_xml(cdm),
+        json.dumps([to_flat(cdm)]),
+        to_csv([to_flat(cdm)]),
+        to_flat_xml(cdm),
+        json.dumps({"tracssCdms": [to_nested(cdm)]}),
+        json.dumps({"value": [{"cdmAsXml": to_xml(cdm)}]}),
+    ]
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(cdms)
 def test_written_then_read_gives_the_same_record(cdm):
     for text in in_every_form(cdm):
-        assert [result.cdm for result in read(text)] == [cdm]
+        assert read_whole(text) == [cdm]
 
 
 @settings(max_examples=40)
@@ -81,9 +89,15 @@ def test_no_record_however_odd_upsets_the_rest_of_its_batch(odd):
     assert (table["risk"].between(-30, 0) | table["needs_review"]).all()
 
 
-@settings(max_examples=1500)
+@settings(max_examples=1200)
 @given(
-    text=st.sampled_from([*in_every_form(sample()), 'event_id,time_to_tca,risk,c_object_type\n1,2.5,-7,"A"\n2,3,,B\n']),
+    text=st.sampled_from(
+        [
+            *in_every_form(sample()),
+            to_mail(to_kvn(sample()), encoding="quoted-printable").as_string(),
+            'event_id,time_to_tca,risk,c_object_type\n1,2.5,-7,"A"\n2,3,,B\n',
+        ]
+    ),
     place=st.floats(0, 1),
     removed=st.integers(0, 40),
     inserted=st.binary(max_size=4) | st.text('\n"<>{}[],=-e9\0 ', max_size=4).map(str.encode),
