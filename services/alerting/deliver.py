@@ -1,107 +1,79 @@
 """Empties the outbox. A message is marked only after it is sent, so it arrives at least once."""
 
-import logging
+import threading
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from sqlalchemy import Engine
 
-from cdmcore.cdm.columns import OBJECT_COLUMNS
-from cdmcore.fleet import normal_object_id
-from cdmcore.triage.levels import Level
 from db import outbox
 from db.dialect import exclusively
-from db.routes import Failure, clear_failure, failing_routes, record_failure, served_routes, set_served_routes
-from db.views import AlertRow
-from db.worklist import alerts_by_id
-from services.alerting.compose import AlertMessage, Notification, compose
+from db.routes import clear_failure, failures_by_address, set_served_routes
+from services.alerting.compose import Notification
+from services.alerting.destinations import Destination
+from services.alerting.routing import Plan, make_plan
 from services.alerting.send import send
+from services.alerting.sender import Sender, Sent
 from services.assessment.reminders import drop_needless_reminders
 from services.phrases import counted
 from services.settings import Settings
-from services.settings.alerting import Route
-from services.views.reading import views_by_id
 
-logger = logging.getLogger(__name__)
-
-FIRST_RETRY = timedelta(seconds=10)
-LONGEST_RETRY = timedelta(minutes=5)
+LOOK_EVERY_S = 0.5  # for new messages, while a slow destination keeps the call going
+LOOK_FOR_S = 60
 
 
 @dataclass
 class Delivered:
     notifications: int = 0
-    waiting: int = 0
-    failures: dict[str, str] = field(default_factory=dict)
+    waiting: int = 0  # not counting those that only wait out a route's `after_minutes`
+    failures: dict[str, str] = field(default_factory=dict)  # the cause, by route
 
     def __str__(self) -> str:
         waiting = f"; {counted(self.waiting, 'message')} still waiting" if self.waiting else ""
         return f"Sent {counted(self.notifications, 'notification')}{waiting}."
 
+    def add(self, route: str, sent: Sent) -> None:
+        self.notifications += sent.notifications
+        if sent.cause:
+            self.failures[route] = "; ".join(sorted(filter(None, [self.failures.get(route), sent.cause])))
+
 
 def deliver(engine: Engine, settings: Settings, now: datetime, retry_now: bool = False) -> Delivered:
-    """Send what waits on each route that wants it. A failing route backs off, and holds up no other."""
-    routes, delivered = settings.all_routes, Delivered()
-    with exclusively(engine, "notify", wait=True):
-        with engine.begin() as connection:
-            drop_needless_reminders(connection, now)
-            if not routes:  # messages wait for a process that has some
-                return delivered
-            messages = outbox.waiting_messages(connection)
-            alerts = alerts_by_id(connection, [message.alert_id for message in messages if message.alert_id])
-            sent = {name: outbox.sent_by_route(connection, name) for name in routes}
-            failing = failing_routes(connection)
-            has_every_route = routes.keys() >= served_routes(connection)
+    """Send to all destinations side by side. Any number of threads and processes may call this at once.
 
-        events = views_by_id(engine, settings, {alert.event_id for alert in alerts.values()}, now)
-        takers = {message.message_id: _routes_for(alerts.get(message.alert_id or 0), routes) for message in messages}
-        waiting: set[str] = set()
-        for name in sorted(routes, key=lambda name: name in failing):
-            unsent = [
-                item for item in messages if name in takers[item.message_id] and item.message_id not in sent[name]
-            ]
-            of_events = [
-                AlertMessage(item.message_id, item.kind, alert, events[alert.event_id])
-                for item in unsent
-                if (alert := alerts.get(item.alert_id or 0))
-            ]
-            health = [item for item in unsent if not item.alert_id]
-            notifications = compose(of_events, health, settings.alerts.digest_over, now)
-            if retry_now or name not in failing or failing[name].retry_at <= now:
-                attempts = failing[name].failed_attempts if name in failing else 0
-                notifications = _send_all(engine, name, routes[name], notifications, attempts, now, delivered)
-            waiting.update(message_id for notification in notifications for message_id in notification.message_ids)
-
-        with engine.begin() as connection:
-            if has_every_route:
-                outbox.mark_done(connection, takers.keys() - waiting, now)
-            if has_every_route and not waiting:
-                for name in failing.keys() - routes.keys():
-                    clear_failure(connection, name)
-        delivered.waiting = len(waiting)
+    A destination that another caller is sending to is left to it, unless `retry_now`, which also ends every pause.
+    """
+    delivered, started_s = Delivered(), time.monotonic()
+    sending: dict[Future[Sent | None], Destination] = {}
+    given_up: set[Destination] = set()
+    errors: list[BaseException] = []
+    while True:
+        plan = _tidy_outbox(engine, settings, now)
+        for destination, owed in plan.owed.items() if time.monotonic() - started_s < LOOK_FOR_S else ():
+            is_due = owed.ready_ids(now) if retry_now else owed.due_ids(now)
+            if is_due and destination not in {*given_up, *sending.values()}:
+                sending[_start_round(engine, settings, destination, now, started_s, retry_now)] = destination
+        if not sending:
+            break
+        for ended in wait(sending, LOOK_EVERY_S, FIRST_COMPLETED).done:
+            destination, error = sending.pop(ended), ended.exception()
+            errors += [error] if error else []
+            if sent := None if error else ended.result():
+                delivered.add(destination.route_name, sent)
+            if sent is None or sent.cause or not sent.notifications:
+                given_up.add(destination)
+    if errors:
+        raise errors[0]
+    delivered.waiting = len(plan.ready_ids(now))
     return delivered
 
 
 def remember_routes(engine: Engine, settings: Settings) -> None:
     """Note the service's routes, so that a command run without one of them leaves its messages waiting."""
     with engine.begin() as connection:
-        set_served_routes(connection, list(settings.all_routes))
-
-
-def _routes_for(alert: AlertRow | None, routes: dict[str, Route]) -> set[str]:
-    """A `critical` that no route asks for goes to them all, so that a mistyped filter can't hide it."""
-    if alert is None:
-        return {name for name, route in routes.items() if route.health}
-    wanted_by = {name for name, route in routes.items() if _wants(route, alert)}
-    return wanted_by or (set(routes) if "critical" in (alert.level, alert.previous_level) else set())
-
-
-def _wants(route: Route, alert: AlertRow) -> bool:
-    """A route that hears of a level also hears of the fall from it."""
-    level = max(Level.named(alert.level), Level.named(alert.previous_level))
-    objects = {(getattr(alert, name) or "").upper() for name in OBJECT_COLUMNS}
-    is_covered = not route.satellites or any(normal_object_id(name) in objects for name in route.satellites)
-    return is_covered and level >= Level.named(route.min_level)
+        set_served_routes(connection, settings.all_routes.keys())
 
 
 def send_test(settings: Settings) -> dict[str, str | None]:
@@ -112,31 +84,44 @@ def send_test(settings: Settings) -> dict[str, str | None]:
     }
 
 
-def _send_all(
-    engine: Engine,
-    name: str,
-    route: Route,
-    notifications: list[Notification],
-    attempts: int,
-    now: datetime,
-    delivered: Delivered,
-) -> list[Notification]:
-    """Send on one route; give back what did not go."""
-    unsent: list[Notification] = []
-    for notification in notifications:
-        # One message that a service won't take must not block those behind it, so all are tried.
-        if cause := send(route.url, notification):
-            logger.warning("Route %s failed, and will be retried: %s.", name, cause)
-            delivered.failures[name] = cause
-            unsent.append(notification)
-            continue
-        with engine.begin() as connection:
-            outbox.mark_sent(connection, notification.message_ids, name, now)
-        delivered.notifications += 1
-    retry_at = now + min(FIRST_RETRY * 2 ** min(attempts, 10), LONGEST_RETRY)
+def _tidy_outbox(engine: Engine, settings: Settings, now: datetime) -> Plan:
+    """Close the messages that are owed to nobody, forget the failures that no longer matter, and give what is left."""
     with engine.begin() as connection:
-        if unsent:
-            record_failure(connection, name, Failure(attempts + 1, retry_at, delivered.failures[name]))
-        elif attempts:
-            clear_failure(connection, name)
-    return unsent
+        drop_needless_reminders(connection, now)
+        failures = failures_by_address(connection)
+        plan = make_plan(connection, settings.all_routes, now)
+        if finished := plan.finished_ids(now):
+            outbox.mark_done(connection, finished, now)
+        if plan.has_every_route or not plan.messages:
+            still_owed = {destination.address for destination, owed in plan.owed.items() if owed.ready_ids(now)}
+            for address in sorted(failures.keys() - still_owed):
+                clear_failure(connection, address)
+    return plan
+
+
+def _start_round(
+    engine: Engine, settings: Settings, destination: Destination, now: datetime, started_s: float, retry_now: bool
+) -> Future[Sent | None]:
+    """The result is None if another caller has the destination."""
+
+    def send_round() -> Sent | None:
+        with exclusively(engine, "notify {} {}".format(*destination.address), wait=retry_now) as is_ours:
+            if not is_ours:
+                return None
+            with engine.connect() as connection:  # another caller may have sent some before the lock was won
+                plan = make_plan(connection, settings.all_routes, now)
+            owed = plan.owed.get(destination)
+            if owed and (owed.ready_ids(now) if retry_now else owed.due_ids(now)):
+                return Sender(engine, settings, plan, owed, now, started_s).send()
+            return Sent()
+
+    def run() -> None:
+        try:
+            future.set_result(send_round())
+        except BaseException as error:
+            future.set_exception(error)
+
+    future: Future[Sent | None] = Future()
+    # A pool's threads would keep the process from stopping while a destination hangs.
+    threading.Thread(target=run, name=f"notify {destination.route_name}", daemon=True).start()
+    return future

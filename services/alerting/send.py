@@ -1,55 +1,38 @@
-"""Hands a notification to Apprise, keeping the URL's secrets out of every log and error."""
+"""Sends what is not in the outbox, and keeps no record: a test, or an alarm while the database is gone."""
 
-import logging
-import re
-from typing import TYPE_CHECKING
+import uuid
 
 from pydantic import SecretStr
 
+from services.alerting.attempts import TIMEOUT_S, Fault, patient_service, sets_option
 from services.alerting.compose import Notification
+from services.alerting.destinations import BAD_URL, Url, url_fault, urls_in
+from services.alerting.fields import fields_of
+from services.alerting.pagers import PRIORITIES, Incident, alarm_incident, page
+from services.alerting.parts import send_parts, split
 
-if TYPE_CHECKING:
-    import apprise
-
-SEND_TIMEOUT_S = 30
-BAD_URL = "Apprise does not accept its URL (a plain webhook starts with json:// or jsons://)"
-
-
-def url_fault(url: SecretStr) -> str | None:
-    return None if len(_services(url)) else BAD_URL
+__all__ = ["send", "url_fault"]
 
 
-def send(url: SecretStr, notification: Notification) -> str | None:
-    """Send to one route; give the cause if it did not arrive."""
-    import apprise
+def send(urls: SecretStr, notification: Notification, alarm: str | None = None) -> str | None:
+    """Send to each URL of a route; give the cause if any failed.
 
-    if not len(services := _services(url)):
-        return BAD_URL
-    if "overflow=" not in url.get_secret_value():  # a chat service refuses a digest over its limit, and would for good
-        for service in services:
-            service.overflow_mode = apprise.OverflowMode.SPLIT
-    result = services.notify(
-        title=notification.title,
-        body=notification.body,
-        notify_type=notification.severity,
-        body_format=apprise.NotifyFormat.TEXT,
-        timeout=SEND_TIMEOUT_S,
-    )
-    if result:
-        return None
-    log = " ".join(entry.message for entry in result.logs())
-    if status := re.search(r"error=(\d{3})\b", log):
-        return f"it answered with status {status[1]}"
-    return "no answer in time" if result.timeout_count else "it could not be reached, or refused the message"
+    On a pager, the notifications that name one `alarm` share an incident, which a success resolves.
+    """
+    if alarm:
+        incident = alarm_incident(alarm, is_cleared=notification.severity == "success")
+    else:
+        priority = PRIORITIES["alarm" if notification.severity == "failure" else "test"]
+        incident = Incident((f"cdmwatch-{uuid.uuid4()}",), priority)
+    faults = [(url, _send(url, notification, incident)) for url in urls_in(urls)]
+    return "; ".join(url.place + fault.cause for url, fault in faults if fault) or None
 
 
-def _services(url: SecretStr) -> "apprise.Apprise":
-    """Give the services that the text names, or none if any of its URLs is bad."""
-    import apprise
-
-    # Apprise's warnings can quote the URL, tokens and all.
-    logging.getLogger("apprise").propagate = False
-    services = apprise.Apprise(asset=apprise.AppriseAsset(app_id="cdmwatch", app_desc="cdmwatch"))
-    if not services.add(url.get_secret_value()):
-        services.clear()
-    return services
+def _send(url: Url, notification: Notification, incident: Incident) -> Fault | None:
+    if not url.scheme:
+        return Fault(BAD_URL)
+    if url.is_pager:
+        return page(url, notification, incident, TIMEOUT_S)
+    service = patient_service(url, TIMEOUT_S)
+    parts = split(service, notification, fields_of([], []), may_choose=not sets_option(url, "overflow"))
+    return send_parts(service, parts, on_progress=lambda _: None)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine
 
-from db import outbox, quarantine
+from db import quarantine
 from db.feeds import last_heard
 from db.jobs import last_runs
-from db.routes import failing_routes
 from db.state import read_state
 from db.worklist import count_due_since, satellites_named
+from services.alerting.due import backlog
 from services.alerting.send import url_fault
 from services.jobs import FIRST_SERVED
 from services.learning.models import MODEL_FAULT, live_ensemble
@@ -78,15 +78,14 @@ def _assessments(connection: Connection, settings: Settings, now: datetime) -> C
 
 
 def _outbox(connection: Connection, settings: Settings, now: datetime) -> Check:
-    count, oldest = outbox.backlog(connection)
+    count, oldest, failing = backlog(connection, settings, now)
     waiting = (
         f"{counted(count, 'message')} waiting, the oldest for {duration_text(now - oldest)}"
         if count
         else "nothing waits"
     )
-    failing = failing_routes(connection)
     if count and failing:
-        causes = "; ".join(f"route {name} fails: {route.failure}" for name, route in sorted(failing.items()))
+        causes = "; ".join(f"route {name} fails: {cause}" for name, cause in failing.items())
         return Check("outbox", False, f"{waiting}; {causes}")
     if not settings.all_routes:
         return Check("outbox", True, f"no route is set, so nobody is notified; {waiting}")

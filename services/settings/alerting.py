@@ -13,7 +13,8 @@ class Route(Section):
     url: SecretStr
     satellites: tuple[str, ...] = ()  # ids or names; none means all
     min_level: Literal["review", "watch", "high", "critical"] = "review"
-    health: bool = True
+    after_minutes: float | None = Field(None, gt=0, le=10_080)  # hears only of criticals unacknowledged by then
+    health: bool = Field(default_factory=lambda route: route.get("after_minutes") is None)
 
     @field_validator("min_level", mode="before")
     @classmethod

@@ -4,6 +4,7 @@ import email
 import email.policy
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.controller import Controller
@@ -39,30 +40,42 @@ class Mock:
 class Webhook(Mock):
     status = 200
     pings = 0
+    reply = b""
+    delay_s = 0  # between taking a message and answering
+    takes = float("inf")  # messages in all, after which it answers 429
 
     @property
     def url(self):
         return f"json://127.0.0.1:{self.port}/hook"
 
+    def take(self, path, payload):
+        self.received.append(payload)
+
     def up(self):
-        mock = self
+        mock, self.is_released = self, threading.Event()
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 length = int(self.headers["Content-Length"])
                 body = self.rfile.read(length)
-                if mock.status == 200 and len(body) == length:
-                    mock.received.append(json.loads(body))
-                self.answer()
+                status = mock.status if len(mock.received) < mock.takes else 429
+                if status == 200 and len(body) == length:
+                    mock.take(self.path, json.loads(body))
+                mock.is_released.wait(mock.delay_s)
+                self.answer(status)
+
+            do_PUT = do_POST  # noqa: N815
 
             def do_GET(self):
                 mock.pings += 1
-                self.answer()
+                self.answer(mock.status)
 
-            def answer(self):
-                self.send_response(mock.status)
-                self.send_header("Content-Length", "0")
-                self.end_headers()
+            def answer(self, status):
+                with suppress(ConnectionError):  # the sender may have given up
+                    self.send_response(status)
+                    self.send_header("Content-Length", str(len(mock.reply)))
+                    self.end_headers()
+                    self.wfile.write(mock.reply)
 
             def log_message(self, *_):
                 pass
@@ -71,12 +84,15 @@ class Webhook(Mock):
         threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
 
     def down(self):
+        self.is_released.set()
         self.server.shutdown()
         self.server.server_close()
         self.server = None
 
 
 class Mailbox(Mock):
+    unknown = ()  # addresses that it refuses
+
     @property
     def url(self):
         return f"mailto://127.0.0.1:{self.port}?from=cdmwatch@example.org&to=oncall@example.org&mode=insecure"
@@ -89,7 +105,14 @@ class Mailbox(Mock):
         self.server.stop()
         self.server = None
 
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        if address in self.unknown:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, server, session, envelope):  # noqa: N802 (aiosmtpd's name)
         mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
-        self.received.append({"title": str(mail["Subject"]), "message": mail.get_body().get_content()})
+        text = {"title": str(mail["Subject"]), "message": mail.get_body().get_content()}
+        self.received.append(text | {"to": envelope.rcpt_tos})
         return "250 OK"
