@@ -32,6 +32,7 @@ _OF_MESSAGE = re.compile(
 )
 _NOT_KVN = re.compile(r"^(?![^\S\n]*+(?:$|\w++[^\S\n]*=|COMMENT\b))", re.IGNORECASE | re.MULTILINE)
 _COVARIANCE_TERM = re.compile(r"\s*(C([RTN]|[RTN]DOT|DRG|SRP|THR)_(?:[RTN]|[RTN]DOT|DRG|SRP|THR))\s*(?:=|$)")
+_KEYWORD_LINE = re.compile(r"^[^\S\n]*+(COMMENT\b|\w++(?=[^\S\n]*+=))", re.IGNORECASE | re.MULTILINE)
 _TERM_LINE = re.compile(r"^[^\S\n]*+C[A-Z]{1,4}_[A-Z]{1,4}[^\S\n]*=", re.MULTILINE)
 _CUT_OFF = "the message is cut off"
 
@@ -45,7 +46,16 @@ def read_kvn(source: str, text: str) -> Iterator[Message | Refusal | OtherText]:
         else:
             yield OtherText(line, piece)  # a title, a summary, or a message with no first line
         start, line = end, line + piece.count("\n")
+    if not start and not _VERSION.match(text) and (start := _first_keyword(text)):
+        yield OtherText(line, text[:start])
+        line += text.count("\n", 0, start)
     yield from _read_piece(source, line, text[start:])
+
+
+def _first_keyword(text: str) -> int:
+    """Find where a message with no version line starts, below any prose or CDM in another form."""
+    lines = _KEYWORD_LINE.finditer(text)
+    return next((line.start() for line in lines if line[1].upper().startswith("COMMENT") or keyword_of(line[1])), 0)
 
 
 def _later_starts(text: str) -> Iterator[int]:

@@ -34,6 +34,7 @@ _MIME_MAIL = re.compile(
 _NEXT_IN_MAILBOX = re.compile(rb"\n(?=%b%b)" % (_MAILBOX_LINE, _HEADER))
 _PASTED_MAIL = re.compile(r"^Content-Type: *multipart/", re.IGNORECASE | re.MULTILINE)
 _LATE_HEADER = re.compile(rb"[\r\n]Content-Type: *multipart/")  # below other text, or a damaged header
+_MESSAGE_START = re.compile(rb"\s*+(?:[<{]|\w++\s*+=|COMMENT[ \t])")
 _XML_MESSAGE = re.compile(r"<(?:cdm|TRACSS_CDM_VERS)[\s>]")
 _CUT_OFF = (errors.CloseBoundaryNotFoundDefect, errors.StartBoundaryNotFoundDefect, errors.NoBoundaryInMultipartDefect)
 _DECORATION = re.compile(r"image/|audio/|video/|.*-signature$|.*-keys$")
@@ -75,7 +76,7 @@ class _LimitedMessage(email.message.Message):
 
 def is_mail(start: bytes) -> bool:
     """A mail with no MIME header is plain text, and is read as such."""
-    if start.startswith((b"<", b"CCSDS")):
+    if _MESSAGE_START.match(start):
         return False
     return bool(_MIME_MAIL.match(start, _first_header(start)) or _LATE_HEADER.search(start))
 

@@ -47,6 +47,10 @@ SHAPES = {
     "a summary above each": each(lambda cdm: SUMMARY + to_kvn(cdm)),
     "a summary below each": each(lambda cdm: to_kvn(cdm) + SUMMARY),
     "no version lines": each(lambda cdm: to_kvn(cdm).partition("\n")[2]),
+    "json above no version line": f"Hello\n{json.dumps([to_flat(A), to_flat(B)])}\n" + to_kvn(C).partition("\n")[2],
+    "a stray mail header": each(lambda cdm: edited(to_kvn(cdm), "X =", "Content-Type: multipart/x\nX =")).partition(
+        "\n"
+    )[2],
     "tracss's kvn": each(to_kvn).replace("CCSDS", "TRACSS"),
     "after much prose": "words\n" * 5000 + each(to_kvn),
     "quoted twice": to_kvn(A) + "".join(f"> > {line}\n" for line in (to_kvn(B) + to_xml(C)).splitlines()),
