@@ -13,7 +13,7 @@ from cdmcore.ensemble.recipe import Recipe
 from cdmcore.errors import InputError
 from cdmcore.fleet import Fleet, explain
 from services.settings.alerting import Alerts, Route
-from services.settings.providers import SpaceTrack
+from services.settings.providers import SpaceTrack, Tracss
 from services.settings.service import Health, Schedules
 
 SETTINGS_FILE_NAME = "settings.toml"
@@ -33,6 +33,7 @@ class Settings(BaseSettings, Fleet):
     health: Health = Health()
     schedules: Schedules = Schedules()
     spacetrack: SpaceTrack = SpaceTrack()
+    tracss: Tracss = Tracss()
     training: Recipe = Recipe()
 
     @classmethod
@@ -78,7 +79,9 @@ def load_settings() -> Settings:
     """Read and check the settings. Errors name the setting but never its value, which may be a secret."""
     path = home_folder() / SETTINGS_FILE_NAME
     for name in os.environ:
-        if typo := re.fullmatch(r"(CDMWATCH_(?:POLICY|ALERTS|HEALTH|SCHEDULES|SPACETRACK|TRAINING))_([A-Z].*)", name):
+        if typo := re.fullmatch(
+            r"(CDMWATCH_(?:POLICY|ALERTS|HEALTH|SCHEDULES|SPACETRACK|TRACSS|TRAINING))_([A-Z].*)", name
+        ):
             raise InputError(f"{name} would be ignored: write {typo[1]}__{typo[2]}, with two underscores")
     try:
         from_file: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}

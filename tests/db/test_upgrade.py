@@ -13,6 +13,7 @@ import pytest
 from sqlalchemy import URL, MetaData, make_url, select
 
 from db.dialect import connect
+from db.providers import read_progress
 from services.health.notify import notify
 from services.home import SQLITE_FILE_NAME, open_database
 from services.intake.quarantine import list_refused
@@ -99,6 +100,14 @@ def test_the_model_the_quarantine_and_the_services_memory_carry_over(upgraded):
     assert "route pager fails: it answered with status 503" in alarms["outbox"]
     assert "has not run" in alarms["flow assess"]
     assert "feed CSPOC" not in alarms
+
+
+def test_space_tracks_limits_are_still_kept(upgraded):
+    with upgraded.engine.connect() as connection:
+        progress = read_progress(connection, "spacetrack")
+    began_at = progress.cursors["operator@example.org cdm"].began_at
+    assert timedelta(0) < upgraded.now - began_at < timedelta(hours=1)
+    assert len(progress.requests_at) > len(progress.events_polled_at) > 5
 
 
 def test_a_settings_file_with_every_key_that_the_release_documented_loads(released):
