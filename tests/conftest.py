@@ -72,6 +72,13 @@ def desk(engine, home):
     return Desk(engine, home)
 
 
+@pytest.fixture
+def web(desk):
+    from tests.support.web import Web
+
+    return Web(desk)
+
+
 @pytest.fixture(scope="session")
 def prefect_server():
     """One Prefect test harness for the whole run."""

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from cdmcore.ensemble.recipe import Recipe
@@ -15,6 +15,7 @@ from cdmcore.fleet import Fleet, explain
 from services.settings.alerting import Alerts, Route
 from services.settings.providers import SpaceTrack, Tracss
 from services.settings.service import Health, Schedules
+from services.settings.web import PublicUrl, Web
 
 SETTINGS_FILE_NAME = "settings.toml"
 
@@ -27,6 +28,7 @@ class Settings(BaseSettings, Fleet):
     home: Path
     database_url: SecretStr | None = None
     notify: SecretStr | None = None
+    public_url: PublicUrl | None = None
     event_tolerance_s: float = Field(900, gt=0, le=3600)
     routes: dict[str, Route] = Field(default_factory=dict)
     alerts: Alerts = Alerts()
@@ -35,6 +37,7 @@ class Settings(BaseSettings, Fleet):
     spacetrack: SpaceTrack = SpaceTrack()
     tracss: Tracss = Tracss()
     training: Recipe = Recipe()
+    web: Web = Web()
 
     @classmethod
     def settings_customise_sources(
@@ -78,10 +81,9 @@ def home_folder() -> Path:
 def load_settings() -> Settings:
     """Read and check the settings. Errors name the setting but never its value, which may be a secret."""
     path = home_folder() / SETTINGS_FILE_NAME
+    tables = "|".join(name for name, field in Settings.model_fields.items() if isinstance(field.default, BaseModel))
     for name in os.environ:
-        if typo := re.fullmatch(
-            r"(CDMWATCH_(?:POLICY|ALERTS|HEALTH|SCHEDULES|SPACETRACK|TRACSS|TRAINING))_([A-Z].*)", name
-        ):
+        if typo := re.fullmatch(rf"(CDMWATCH_(?:{tables.upper()}))_([A-Z].*)", name):
             raise InputError(f"{name} would be ignored: write {typo[1]}__{typo[2]}, with two underscores")
     try:
         from_file: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
