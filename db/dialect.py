@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import (
     ARRAY,
     URL,
+    Column,
     ColumnElement,
     Connection,
     Engine,
@@ -20,8 +21,11 @@ from sqlalchemy import (
     func,
     literal,
     select,
+    text,
 )
 from sqlalchemy.exc import SQLAlchemyError
+
+from db.encodings import narrow_encoding, storable, storable_rows
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -38,7 +42,16 @@ POSTGRESQL_OPTIONS = {
     "application_name": "cdmwatch",
     "client_encoding": "utf8",
 }
-POSTGRESQL_SESSION = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+POSTGRESQL_SESSION = (
+    "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET jit = off;"
+    " SET idle_in_transaction_session_timeout = 0"  # a batch is computed while its events are locked
+)
+# A job's lock is held by an idle session. If the server ended that, a second process would take the job too.
+# Older servers lack some of these settings.
+NO_TIMEOUTS = (
+    "SELECT set_config(name, '0', false) FROM pg_settings"
+    " WHERE name IN ('idle_session_timeout', 'statement_timeout', 'lock_timeout', 'transaction_timeout')"
+)
 SQLITE_SESSION = ("PRAGMA foreign_keys = ON", "PRAGMA cache_size = -65536")
 
 
@@ -50,7 +63,8 @@ def connect(url: URL) -> Engine:
         options = {name: value for name, value in POSTGRESQL_OPTIONS.items() if name not in url.query}
         url = url.set(drivername="postgresql+psycopg2")
         engine = create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
-        statements = (POSTGRESQL_SESSION + "; SET jit = off",)
+        statements = (POSTGRESQL_SESSION,)
+        event.listen(engine, "before_cursor_execute", _fit_to_encoding, retval=True)
 
     @event.listens_for(engine, "connect")
     def _set_up(driver_connection: Any, _record: object) -> None:
@@ -61,8 +75,21 @@ def connect(url: URL) -> Engine:
     return engine
 
 
+def _fit_to_encoding(connection: Connection, _cursor: object, statement: str, values: Any, *_: object) -> Any:
+    encoding = narrow_encoding(connection)
+    return statement, storable(values, encoding) if encoding else values
+
+
 def is_postgresql(database: Engine | Connection) -> bool:
     return database.dialect.name == "postgresql"
+
+
+def schema_of(connection: Connection, table_name: str) -> str | None:
+    """Name the schema in which a table of this name is found, if it is."""
+    if is_postgresql(connection):
+        query = "SELECT nspname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace"
+        return connection.scalar(text(f"{query} WHERE pg_class.oid = to_regclass(:name)"), {"name": table_name})
+    return connection.scalar(text("SELECT 'main' FROM sqlite_master WHERE name = :name"), {"name": table_name})
 
 
 def allow_reads_while_writing(engine: Engine) -> None:
@@ -83,12 +110,22 @@ def writing(engine: Engine, lock: str | None = None) -> Iterator[Connection]:
 
 
 @contextmanager
+def snapshot(engine: Engine) -> Iterator[Connection]:
+    """Open a transaction in which every query sees the database as the first did."""
+    with engine.connect() as connection:
+        is_repeatable = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+        connection.exec_driver_sql(is_repeatable if is_postgresql(connection) else "BEGIN")
+        yield connection
+
+
+@contextmanager
 def exclusively(engine: Engine, job: str, wait: bool = False) -> Iterator[bool]:
     """Yield whether this process alone now has the job. The lock dies with the process, however that ends."""
     if is_postgresql(engine):
         take = func.pg_advisory_lock if wait else func.pg_try_advisory_lock
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.detach()  # from the pool, so that closing it ends the session and frees the lock
+            connection.exec_driver_sql(NO_TIMEOUTS)
             try:
                 yield connection.scalar(select(take(_lock_number(job)))) is not False
             finally:
@@ -131,6 +168,24 @@ def put(connection: Connection, table: Table, **values: Any) -> None:
     connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values))
 
 
+def highest_drawn_id(connection: Connection, key: Column[int]) -> int:
+    """Give the highest id that a column which numbers itself has given out."""
+    highest = func.max(key)
+    if is_postgresql(connection):
+        highest = func.greatest(highest, func.pg_sequence_last_value(_sequence_of(key)))  # type: ignore[assignment]
+    return connection.scalar(select(highest)) or 0
+
+
+def set_highest_drawn_id(connection: Connection, key: Column[int], highest: int) -> None:
+    """SQLite needs no telling, as it counts on from its highest row."""
+    if is_postgresql(connection) and highest:
+        connection.execute(select(func.setval(_sequence_of(key), highest)))
+
+
+def _sequence_of(key: Column[int]) -> ColumnElement[str]:
+    return func.pg_get_serial_sequence(key.table.name, key.name)
+
+
 def bulk_insert(connection: Connection, table_name: str, rows: "pa.Table") -> None:
     """Insert rows whose Arrow types are exactly those of the table's columns."""
     names = ", ".join(f'"{name}"' for name in rows.column_names)
@@ -140,6 +195,8 @@ def bulk_insert(connection: Connection, table_name: str, rows: "pa.Table") -> No
         return
     from pgpq import ArrowToPostgresBinaryEncoder
 
+    if encoding := narrow_encoding(connection):
+        rows = storable_rows(rows, encoding)
     # The binary form spares both ends from spelling numbers, which is two thirds of the time of a COPY in CSV.
     for batch in rows.to_batches(COPY_ROWS):
         encoder = ArrowToPostgresBinaryEncoder(rows.schema)

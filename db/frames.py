@@ -7,6 +7,7 @@ import pyarrow as pa
 from sqlalchemy import (
     BigInteger,
     Boolean,
+    Column,
     ColumnElement,
     Connection,
     Double,
@@ -18,8 +19,9 @@ from sqlalchemy import (
     select,
 )
 
-from db.dialect import bulk_insert, bulk_update
+from db.dialect import bulk_insert, bulk_update, put
 from db.tables.base import UtcTime
+from db.tables.intake import last_ids
 
 ROWS_PER_FETCH = 20_000  # as Python objects, rows take several times the memory of columns
 ARROW_TYPES: dict[type, pa.DataType] = {
@@ -34,12 +36,16 @@ ARROW_TYPES: dict[type, pa.DataType] = {
 
 def read_frame(connection: Connection, query: Select[Any]) -> pd.DataFrame:
     """Run a query; a column keeps its type even when it is empty or all null."""
-    schema = pa.schema((name, _arrow_type(column)) for name, column in query.selected_columns.items())
+    schema = arrow_schema(query)
     batches = [
         pa.record_batch(list(zip(*rows, strict=True)), schema=schema)
         for rows in connection.execute(query).partitions(ROWS_PER_FETCH)
     ]
     return pa.Table.from_batches(batches, schema).to_pandas()
+
+
+def arrow_schema(query: Select[*tuple[Any, ...]]) -> pa.Schema:
+    return pa.schema((name, _arrow_type(column)) for name, column in query.selected_columns.items())
 
 
 def insert_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> None:
@@ -54,10 +60,13 @@ def update_frame(connection: Connection, table: Table, frame: pd.DataFrame) -> N
         bulk_update(connection, table.name, _as_arrow(table, frame.assign(**{key.name: frame.index})))
 
 
-def next_ids(connection: Connection, key: ColumnElement[int], count: int) -> range:
-    """Give the next free ids. The caller holds the lock that keeps them free."""
-    first = (connection.scalar(select(func.max(key))) or 0) + 1
-    return range(first, first + count)
+def next_ids(connection: Connection, key: Column[int], count: int) -> range:
+    """Give ids that no row has had, even one deleted by hand. The caller holds the lock that keeps them free."""
+    last_given = select(last_ids.c.last_id).where(last_ids.c.name == key.name).scalar_subquery()
+    last = max(found or 0 for found in connection.execute(select(func.max(key), last_given)).one())
+    if count:
+        put(connection, last_ids, name=key.name, last_id=last + count)
+    return range(last + 1, last + 1 + count)
 
 
 def _as_arrow(table: Table, frame: pd.DataFrame) -> pa.Table:

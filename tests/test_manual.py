@@ -93,7 +93,9 @@ def test_a_backup_restores_whole(own_files, postgres, monkeypatch):
     cdmwatch("assess")
     alerts, restored = cdmwatch_json("alerts"), postgres.new_database()
     lines = [
-        f"{postgres.binaries}/{line}" for line in commands(REPOSITORY / "docs" / "operate.md") if line.startswith("pg_")
+        f"{postgres.binaries}/{line}"
+        for line in commands(REPOSITORY / "docs" / "database.md")
+        if line.startswith("pg_")
     ]
     run_in_shell(lines, own_files, EMPTY_DATABASE_URL=restored)
 

@@ -33,7 +33,7 @@ COMMANDS = (
     ),
     *(files.inspect, files.predict, replay.replay, files.simulate),
     *(models.train, models.evaluate, models.download_esa),
-    *(setup.init, fleet.fleet, setup.grant_reader),
+    *(setup.init, fleet.fleet, setup.grant_reader, setup.copy_database),
 )
 for command in COMMANDS:
     app.command()(command)

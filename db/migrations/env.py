@@ -2,5 +2,7 @@
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+# The schema is named, or Alembic would take any version table on the search path for ours.
+given = context.config.attributes
+context.configure(connection=given["connection"], version_table_schema=given["schema"])
 context.run_migrations()

@@ -1,6 +1,7 @@
 """CDMs as they were loaded, and what was refused."""
 
 from sqlalchemy import (
+    BigInteger,
     Column,
     Double,
     ForeignKey,
@@ -42,6 +43,13 @@ kelvins_columns = Table(
     # No foreign key: rows are only ever written with their CDMs, and checking would take a tenth of a load.
     Column("cdm_id", Id, primary_key=True, autoincrement=False),
     *(Column(name, Double) for name in EXTRA_COLUMNS),
+)
+
+last_ids = Table(
+    "last_ids",
+    metadata,
+    Column("name", Text, primary_key=True),  # event_id or cdm_id
+    Column("last_id", BigInteger, nullable=False),
 )
 
 quarantine = Table(

@@ -30,6 +30,7 @@ class Settings(BaseSettings, Fleet):
     notify: SecretStr | None = None
     public_url: PublicUrl | None = None
     event_tolerance_s: float = Field(900, gt=0, le=3600)
+    retention_days: float | None = Field(None, ge=1, le=36_500)
     routes: dict[str, Route] = Field(default_factory=dict)
     alerts: Alerts = Alerts()
     health: Health = Health()

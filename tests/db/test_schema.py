@@ -1,14 +1,18 @@
 import subprocess
+from contextlib import suppress
+from urllib.parse import quote
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from hypothesis import example, given
+from hypothesis import strategies as st
 from sqlalchemy import inspect
 from sqlalchemy.exc import IntegrityError
 
 from cdmcore.errors import InputError
 from db.dialect import exclusively
-from db.schema import open_engine
+from db.schema import postgresql_url
 from db.tables import metadata
 from db.views import VIEWS
 from services.home import open_database
@@ -51,8 +55,28 @@ def test_the_database_itself_refuses_a_repeat_under_a_new_id(desk, table, id_col
         desk.sql(f"INSERT INTO {table} ({', '.join(names)}) SELECT {values} FROM {table}")
 
 
+def test_the_ids_of_rows_that_were_deleted_by_hand_are_not_given_again(desk):
+    desk.load(kvn(3, HIGH))
+    for table in ("cdm_texts", "cdms", "events"):
+        desk.sql(f"DELETE FROM {table}")
+    desk.load(kvn(3, HIGH, second="2"))
+    assert desk.sql("SELECT event_id, cdm_id FROM cdms") == [(2, 2)]
+
+
 @pytest.mark.parametrize("url", ["hunter2", "mysql://me:hunter2@db/x", "postgresql://me:p@hunter2@db/x"])
-def test_a_bad_url_is_refused_without_being_quoted(url, tmp_path):
+def test_a_bad_url_is_refused_without_being_quoted(url):
     with pytest.raises(InputError, match="must look like") as refusal:
-        open_engine(url, tmp_path / "unused")
+        postgresql_url(url)
     assert "hunter2" not in str(refusal.value)
+
+
+@given(st.text("ab1@/:?#&=[]", min_size=1, max_size=10), st.sampled_from(["", "?application_name=a@b"]))
+@example("p@ss/word", "")
+def test_a_password_is_read_whole_or_refused_and_is_always_read_when_escaped(password, options):
+    def parts(written):
+        url = postgresql_url(f"postgresql://me@team:{written}@db:5432/x{options}")
+        return url.username, url.password, url.host, url.database
+
+    with suppress(InputError):
+        assert parts(password) == ("me@team", password, "db", "x")
+    assert parts(quote(password, safe="")) == ("me@team", password, "db", "x")

@@ -51,11 +51,11 @@ class Postgres:
     def crash(self):
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{uuid.uuid4().hex}"
         with closing(psycopg2.connect(self.url("postgres"))) as connection:
             connection.autocommit = True
-            connection.cursor().execute(f"CREATE DATABASE {name}")
+            connection.cursor().execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def url(self, database, user="postgres"):

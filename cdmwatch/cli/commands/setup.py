@@ -7,6 +7,7 @@ import typer
 
 from cdmcore.errors import InputError
 from cdmwatch.cli.options import open_home
+from cdmwatch.cli.output import with_progress
 
 
 def init() -> None:
@@ -30,5 +31,23 @@ def grant_reader(
 
     engine, _ = open_home()
     with engine.begin() as connection:
-        grant_views(connection, role)
-    print(f"The role {role} may read the views.")
+        schema = grant_views(connection, role)
+    print(f"The role {role} may read the views, in the schema {schema}.")
+
+
+def copy_database(
+    url: Annotated[str, typer.Argument(help="postgresql://user@host/name, or sqlite:///path. It must be empty.")],
+) -> None:
+    """Copy everything to an empty database. Stop the service first."""
+    from services import copying
+    from services.home import has_database
+    from services.phrases import counted
+    from services.settings import load_settings
+
+    if not has_database(settings := load_settings()):
+        raise InputError(f"there is no database in {settings.home} to copy")
+    counts = copying.copy_database(
+        open_home().engine, url, lambda batches, total: with_progress(batches, "Copying", total)
+    )
+    told = ", ".join(counted(counts[f"{name.lower()}s"], name) for name in ("CDM", "event", "alert"))
+    print(f"Copied {told} and all that goes with them. Set database_url to use the copy.")
