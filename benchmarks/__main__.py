@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import alerting, commands, features, loading, probability, reading, scale, soak, training
+from benchmarks import alerting, burns, commands, features, loading, probability, reading, scale, soak, training
 from benchmarks.measuring import Bench
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
 from tests.support.real_data import DATA
@@ -14,6 +14,7 @@ from tests.support.real_data import DATA
 BENCHMARKS = {
     "reading": reading.run,
     "probability": probability.run,
+    "burns": burns.run,
     "loading": loading.run,
     "features": features.run,
     "training": training.run,

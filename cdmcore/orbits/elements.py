@@ -13,8 +13,8 @@ _KEPLER_STEPS = 30
 _KEPLER_TOLERANCE_RAD = 1e-8  # Newton's method squares the error, so the step after this would be lost in rounding
 
 
-def flat_elements(position_m: Floats, velocity_m_s: Floats, time_s: Floats | float = 0.0) -> Floats:
-    """Give the elements of an orbit in the x-y plane from its (x, y) state at a time; NaN if it is unbound."""
+def flat_elements(position_m: Floats, velocity_m_s: Floats) -> Floats:
+    """Give the elements of an orbit in the x-y plane from its (x, y) state at time zero; NaN if it is unbound."""
     (x, y), (x_dot, y_dot) = position_m, velocity_m_s
     radius, momentum = np.hypot(x, y), x * y_dot - y * x_dot
     axis = 1 / (2 / radius - (x_dot**2 + y_dot**2) / EARTH_GM_M3_S2)
@@ -27,7 +27,7 @@ def flat_elements(position_m: Floats, velocity_m_s: Floats, time_s: Floats | flo
         h + ((1 - h**2 * beta) * y - h * k * beta * x) / (axis * roundness),
         k + ((1 - k**2 * beta) * x - h * k * beta * y) / (axis * roundness),
     )
-    longitude = anomaly + h * np.cos(anomaly) - k * np.sin(anomaly) - mean_motion * time_s
+    longitude = anomaly + h * np.cos(anomaly) - k * np.sin(anomaly)
     return np.array([mean_motion, k, h, np.zeros_like(k), np.zeros_like(k), longitude])
 
 
@@ -46,6 +46,16 @@ def motion_in_plane(elements: Floats, time_s: Floats | float) -> Floats:
     rate = mean_motion / (1 - h * sin - k * cos)
     speed, pull = axis * rate, -rate * rate * rate / mean_motion
     return np.array([[x, y], [speed * (xy * cos - xx * sin), speed * (yy * cos - xy * sin)], [pull * x, pull * y]])
+
+
+def burn_change(elements: Floats, time_s: Floats, dv_m_s: Floats) -> Floats:
+    """Give the change in the elements from an instant burn along the velocity."""
+    position_m, velocity_m_s, _ = motion_in_plane(elements, time_s)
+    after_m_s = velocity_m_s * (1 + dv_m_s / np.hypot(*velocity_m_s))
+    # Both are taken at the burn, where the longitudes differ by far less than a turn.
+    change = flat_elements(position_m, after_m_s) - flat_elements(position_m, velocity_m_s)
+    change[5] = (change[5] + np.pi) % (2 * np.pi) - np.pi - change[0] * time_s
+    return change
 
 
 def state_and_jacobian(elements: Floats, time_s: Floats | float, axes: Floats) -> tuple[Floats, Floats]:

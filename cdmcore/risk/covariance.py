@@ -34,6 +34,7 @@ class Covariances:
         return self.matrix[..., :3, :3]
 
 
+@np.errstate(all="ignore")  # what is unknown runs through as NaN
 def repaired_covariances(states: States) -> Covariances:
     """Raise negative eigenvalues to zero: the position's first, so that the velocity terms never change the 2D Pc."""
     stated = states.covariance[..., _SYMMETRIC]

@@ -5,26 +5,32 @@ import numpy as np
 from cdmcore.arrays import Floats, Indices
 from cdmcore.risk.entry_rate import entry_rate
 from cdmcore.risk.orbit_pairs import OrbitPairs, find_meeting, length
+from cdmcore.risk.probability import LEAST_PC, sigmas_for
 
 _FIRST_CELLS_PER_ORBIT = 64
 _PARTS = 5
 _GENERATIONS = 12
 _ROUNDS = 8
-NEGLIGIBLE_SIGMAS = 12.0  # a Pc under 1e-31
+_FARTHEST_SIGMAS = 12.0  # a Pc under 1e-31
 _MARGIN_SIGMAS = 5.0  # added in quadrature to the nearest miss, it leaves out rates under 4e-6 of the peak
 _PAIRS_AT_ONCE = 128
 
 
-def expected_entries(pairs: OrbitPairs, start_s: Floats, end_s: Floats) -> Floats:
+def expected_entries(pairs: OrbitPairs, start_s: Floats, end_s: Floats, least_pc: float = LEAST_PC) -> Floats:
     """Integrate the rate of entry over time. The result is NaN where no meeting place is found at any time."""
     entries = np.empty(len(pairs))
     for first in range(0, len(pairs), _PAIRS_AT_ONCE):
         rows = np.arange(first, min(first + _PAIRS_AT_ONCE, len(pairs)))
-        entries[rows] = _integrate(pairs[rows], start_s[rows], end_s[rows])
+        entries[rows] = _integrate(pairs[rows], start_s[rows], end_s[rows], farthest_sigmas(least_pc))
     return entries
 
 
-def _integrate(pairs: OrbitPairs, start_s: Floats, end_s: Floats) -> Floats:
+def farthest_sigmas(least_pc: float) -> float:
+    """Give the miss beyond which a long pass adds nothing. It has a margin, as many instants add up."""
+    return min(sigmas_for(least_pc) + 1, _FARTHEST_SIGMAS)
+
+
+def _integrate(pairs: OrbitPairs, start_s: Floats, end_s: Floats, farthest: float) -> Floats:
     """Cut the span into cells, and go on cutting those that may matter until each is crossed in under a sigma."""
     pair: Indices = np.arange(len(pairs))
     offsets: Floats = np.zeros((6, 2, len(pairs)))
@@ -44,7 +50,7 @@ def _integrate(pairs: OrbitPairs, start_s: Floats, end_s: Floats) -> Floats:
         # The miss changes with the relative speed, and also as the orbits bend, which shows between neighbours.
         steps = np.where(np.diff(place) > 0, np.abs(np.diff(meeting.distance)), 0)
         span = np.fmax(width_s * meeting.sigmas_per_s, np.fmax(np.append(steps, 0), np.append(0, steps)) / 2)
-        matters = gap - span < np.minimum(np.hypot(nearest[pair], _MARGIN_SIGMAS), NEGLIGIBLE_SIGMAS)
+        matters = gap - span < np.minimum(np.hypot(nearest[pair], _MARGIN_SIGMAS), farthest)
         is_cut = matters & (span > 1) & (generation < _GENERATIONS - 1)
         is_done = matters & ~is_cut
         finished.append([each[..., is_done] for each in (pair, time_s, width_s, meeting.offsets, gap)])

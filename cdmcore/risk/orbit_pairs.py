@@ -17,7 +17,7 @@ from cdmcore.risk.encounter import MIN_SIGMA_M
 from cdmcore.risk.states import States
 
 _ROUNDING_SHARE = 1e-15
-_ROWS_AT_ONCE = 768  # more would not fit in the processor's cache
+ROWS_AT_ONCE = 768  # more would not fit in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,15 @@ class OrbitPairs:
         """The shorter of the two."""
         return period_s(self.elements).min(axis=0)
 
-    def relative_motion(self, time_s: Floats) -> Floats:
-        """Give the other object's nominal position, velocity and acceleration from ours, shaped (3, axis, pair)."""
-        return np.einsum("sion,ikon->skn", motion_in_plane(self.elements, time_s), self.axes[:2])
+    def relative_motion(self, time_s: Floats, rows: Indices) -> Floats:
+        """Give the other object's nominal position, velocity and acceleration from ours, shaped (3, axis, row)."""
+        motion = motion_in_plane(self.elements.take(rows, axis=-1), time_s)
+        return np.einsum("sion,ikon->skn", motion, self.axes[:2].take(rows, axis=-1))
 
-    def linearised(self, time_s: Floats, offsets: Floats) -> tuple[Floats, Floats]:
-        """Give the relative state and its 6x6 covariance, as they look from the elements plus these offsets."""
+    def linearised(self, time_s: Floats, offsets: Floats, position_only: bool = False) -> tuple[Floats, Floats]:
+        """Give the relative state and its covariance, as they look from the elements plus these offsets."""
         mean, jacobian = self.mean_and_jacobian(time_s, offsets)
+        jacobian = jacobian[:3] if position_only else jacobian
         return mean, np.einsum("aion,ibon->abn", jacobian, np.einsum("ijon,bjon->ibon", self.covariance, jacobian))
 
     def mean_and_jacobian(self, time_s: Floats, offsets: Floats) -> tuple[Floats, Floats]:
@@ -107,8 +109,8 @@ def find_meeting(
     )
     rows = np.arange(count)
     for number in range(rounds):
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            _improve(found, pairs, rows[start : start + _ROWS_AT_ONCE], move_time, is_first=number == 0)
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            _improve(found, pairs, rows[start : start + ROWS_AT_ONCE], move_time, is_first=number == 0)
         rows = rows[~found.converged[rows] & np.isfinite(found.distance[rows])]
     return found
 

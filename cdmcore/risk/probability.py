@@ -1,12 +1,14 @@
 """The 2D collision probability, and its maximum over scalings of the covariance, for whole batches."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from cdmcore.arrays import Floats, Indices
 
+LEAST_PC = 1e-300  # about the least that a float holds
 # Gauss-Legendre rules, each with the greatest steepness (see `collision_probability`) at which it is used.
-_RULES = [(limit, *np.polynomial.legendre.leggauss(nodes)) for limit, nodes in ((1, 16), (30, 48), (np.inf, 256))]
+_NODES = ((1, 16), (10, 28), (30, 48), (100, 96), (np.inf, 256))
+_RULES = [(limit, *np.polynomial.legendre.leggauss(nodes)) for limit, nodes in _NODES]
 _WINDOW_SIGMAS = 13.0  # the normal density further out is under 1e-36 of its peak
 _MIN_GAP_RADII = 1e-3  # for a miss inside the disc, Pc tends to 1 as the covariance shrinks: stop short of zero
 _GOLDEN = (np.sqrt(5) - 1) / 2
@@ -14,18 +16,30 @@ _SEARCH_STEPS = 18
 _SEARCH_TOLERANCE = 0.005  # leaves about 0.3% of error in the scaling
 
 
-def collision_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats) -> Floats:
-    """Integrate a normal density over the hard-body disc; rows of `miss_m` and `sigma_m` are (major, minor) axes."""
+def collision_probability(miss_m: Floats, sigma_m: Floats, hbr_m: Floats, least_pc: float = LEAST_PC) -> Floats:
+    """Integrate a normal density over the hard-body disc; rows of `miss_m` and `sigma_m` are (major, minor) axes.
+
+    A Pc that is plainly under `least_pc` is given as zero, which saves most of the work on distant passes.
+    """
     miss_m = np.abs(miss_m)
+    # The whole disc lies behind a line this many sigmas away.
+    distance = np.hypot(*(miss_m / sigma_m).T)
+    gap = distance - hbr_m * np.hypot(*(miss_m / sigma_m**2).T) / np.maximum(distance, 1)
+    is_negligible = gap > sigmas_for(least_pc)
     # How much the logarithm of the density can change across the disc.
     steepness = hbr_m / sigma_m[:, 1] * (1 + hbr_m / sigma_m[:, 1]) + hbr_m * (miss_m / sigma_m**2).sum(axis=1)
-    pc = np.full(len(hbr_m), np.nan)
+    pc = np.where(is_negligible, 0, np.nan)
     lower = -np.inf
     for upper, nodes, weights in _RULES:
-        if (rows := (steepness > lower) & (steepness <= upper)).any():
+        if (rows := (steepness > lower) & (steepness <= upper) & ~is_negligible).any():
             pc[rows] = _integrate(miss_m[rows], sigma_m[rows], hbr_m[rows, None], nodes, weights)
         lower = upper
     return np.clip(pc, 0, 1)
+
+
+def sigmas_for(pc: float) -> float:
+    """Give the distance beyond which a normal density holds only this much."""
+    return max(-ndtri(pc), 1)
 
 
 def _integrate(miss_m: Floats, sigma_m: Floats, hbr_m: Floats, nodes: Floats, weights: Floats) -> Floats:

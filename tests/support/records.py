@@ -7,12 +7,17 @@ from datetime import UTC, datetime
 from email.message import EmailMessage
 from xml.sax.saxutils import escape
 
+import numpy as np
 import openpyxl
 
 from cdmcore.cdm.record import Cdm, CdmObject
 from cdmcore.formats.files import read_bytes
 from cdmcore.formats.results import Message
 from cdmcore.formats.writing import to_kvn
+from cdmcore.orbits.elements import EARTH_GM_M3_S2
+from cdmcore.risk.covariance import lower_triangle
+from cdmcore.simulation.tracking import whole_covariance
+from tests.support.cdms import TCA, before
 
 # Two circular orbits that cross at right angles, 100 m apart in height.
 OURS = CdmObject(
@@ -51,6 +56,38 @@ def sample(ours=None, other=None, **changes):
         "object2": OTHER.model_dump() | (other or {}),
     }
     return Cdm(**fields | changes)
+
+
+SPEED_M_S = np.sqrt(EARTH_GM_M3_S2 / 7e6)
+
+
+def passing(relative_m_s, miss_m, sigma_m, **changes):
+    """Our satellite is on a round orbit whose RTN axes are x, y and z. Both objects have these sigmas."""
+    terms = lower_triangle(
+        whole_covariance(np.diag(np.square(sigma_m, dtype=float))[None], 7e6, SPEED_M_S, np.ones(1))
+    )[0]
+
+    def body(offset_m, extra_m_s):
+        return {
+            "position_km": (np.add([7e6, 0, 0], offset_m) / 1e3).tolist(),
+            "velocity_km_s": (np.add([0, SPEED_M_S, 0], extra_m_s) / 1e3).tolist(),
+            "covariance_m2": terms[:6].tolist(),
+            "velocity_covariance": terms[6:].tolist(),
+        }
+
+    unstated = {"pc": None, "miss_distance_m": None, "relative_speed_m_s": None}
+    return sample(body(0, 0), body(miss_m, relative_m_s), **unstated | changes)
+
+
+def crossing(height_m=20, **changes):
+    """A polar orbit crosses ours at right angles, so high above it."""
+    return passing((0, -SPEED_M_S, SPEED_M_S), (height_m, 0, 0), (30, 100, 20), **changes)
+
+
+def conjunction(height_m=20, other_id="202", tca=TCA, ours=None, other=None, **changes):
+    cdm = crossing(height_m, **{"tca": tca, "created_at": before(1.1, tca), "message_id": other_id} | changes)
+    objects = {"object1": ours or {}, "object2": {"id": other_id} | (other or {})}
+    return cdm.model_copy(update={name: getattr(cdm, name).model_copy(update=each) for name, each in objects.items()})
 
 
 def mirrored(cdm):

@@ -11,11 +11,11 @@ AXES = np.eye(3)[..., None]
 def test_elements_follow_a_numerical_integration_both_ways(eccentricity):
     speed_m_s = np.sqrt(GM * (1 + eccentricity) / 7e6)
     start = fly(np.array([4.2e6, 5.6e6, 0, -0.8 * speed_m_s, 0.6 * speed_m_s, 0]), 0, 500)(500)
-    elements = flat_elements(start[:2, None], start[3:5, None], 500)
+    elements = flat_elements(start[:2, None], start[3:5, None])
     for orbits in (1.3, -1.3):
-        times_s = 500 + np.linspace(0, orbits * period_s(elements)[0], 400)
+        times_s = np.linspace(0, orbits * period_s(elements)[0], 400)
         states, _ = state_and_jacobian(elements.repeat(400, axis=1), times_s, AXES)
-        np.testing.assert_allclose(states, fly(start, 500, times_s[-1])(times_s), atol=0.2)
+        np.testing.assert_allclose(states, fly(start, 0, times_s[-1])(times_s), atol=0.2)
 
 
 def test_the_derivatives_are_those_of_the_state():

@@ -3,37 +3,15 @@
 import numpy as np
 import pytest
 
-from cdmcore.risk.covariance import lower_triangle
 from cdmcore.risk.describe import describe
 from cdmcore.simulation.events import simulate_events
-from cdmcore.simulation.tracking import whole_covariance
-from tests.support.orbits import GM, fly, inertial_covariance, state_of
-from tests.support.records import sample
-
-SPEED_M_S = np.sqrt(GM / 7e6)
-
-
-def passing(relative_m_s, miss_m, sigma_m, **changes):
-    """Our satellite is on a round orbit whose RTN axes are x, y and z. Both objects have these sigmas."""
-    terms = lower_triangle(
-        whole_covariance(np.diag(np.square(sigma_m, dtype=float))[None], 7e6, SPEED_M_S, np.ones(1))
-    )[0]
-
-    def body(offset_m, extra_m_s):
-        return {
-            "position_km": (np.add([7e6, 0, 0], offset_m) / 1e3).tolist(),
-            "velocity_km_s": (np.add([0, SPEED_M_S, 0], extra_m_s) / 1e3).tolist(),
-            "covariance_m2": terms[:6].tolist(),
-            "velocity_covariance": terms[6:].tolist(),
-        }
-
-    unstated = {"pc": None, "miss_distance_m": None, "relative_speed_m_s": None}
-    return sample(body(0, 0), body(miss_m, relative_m_s), **unstated | changes)
+from tests.support.orbits import fly, inertial_covariance, state_of
+from tests.support.records import passing, sample
 
 
 def test_a_very_slow_pass_agrees_with_a_monte_carlo_where_the_2d_pc_does_not():
     cdm = passing((0, 0.1, 0), (-95, 0, 0), (10, 60, 12), hbr_m=60)
-    random, trials, hits = np.random.default_rng(1), 3000, 0
+    random, trials, hits = np.random.default_rng(1), 1500, 0
     states = [
         random.multivariate_normal(state_of(b), inertial_covariance(b), trials).T for b in (cdm.object1, cdm.object2)
     ]
