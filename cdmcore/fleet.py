@@ -44,6 +44,10 @@ class Policy(BaseModel):
     def high_risk(self) -> float:
         return math.log10(self.high_pc)
 
+    @property
+    def thresholds(self) -> tuple[float, float]:
+        return self.high_pc, self.critical_pc
+
     def decide_by(self, tca: datetime) -> datetime | None:
         return tca - timedelta(hours=self.lead_hours) if self.manoeuvrable else None
 
@@ -104,6 +108,12 @@ class Fleet(BaseModel):
             except ValidationError as error:
                 raise ValueError(f"satellites.{object_id}: {explain(error)}") from None
         return self
+
+    @property
+    def thresholds(self) -> set[float]:
+        """Every Pc at which some event changes level."""
+        policies = (self.policy, *(satellite.policy(self.policy) for satellite in self.satellites.values()))
+        return {pc for policy in policies for pc in policy.thresholds}
 
     def policy_for(self, *object_ids: str | None) -> Policy:
         """Give the policy of an event's objects; when both are ours, the more cautious value of each."""

@@ -5,6 +5,7 @@ Users' dashboards depend on the views, so a column is only ever added, and only 
 
 from sqlalchemy import Connection
 
+from cdmcore.cdm.columns import OBJECT_DETAILS, ROLES
 from db.dialect import is_postgresql
 
 EVENT = "e.event_id, e.source_event_id, e.satellite_id, e.satellite_name, e.other_id, e.other_name, e.tca, e.simulated"
@@ -58,8 +59,16 @@ QUERIES = {
             c.time_to_tca_days, {PC} AS pc, c.pc_reported, c.pc_computed, c.risk, c.max_risk_estimate, c.hbr_m,
             c.hbr_source, c.miss_distance_m, c.miss_r_m, c.miss_t_m, c.miss_n_m, c.miss_sigma_r_m, c.miss_sigma_t_m,
             c.miss_sigma_n_m, c.plane_miss_major_m, c.plane_miss_minor_m, c.plane_sigma_major_m, c.plane_sigma_minor_m,
-            c.relative_speed_m_s, c.mahalanobis_distance, c.flags, c.satellite_ephemeris, c.other_ephemeris
+            c.relative_speed_m_s, c.mahalanobis_distance, c.flags, c.satellite_ephemeris, c.other_ephemeris,
+            c.pc_3d
         FROM cdms c""",
+    "cdm_objects": " UNION ALL ".join(
+        f"""
+        SELECT event_id, cdm_id, '{role}' AS role, {role}_id AS object_id, {role}_name AS name,
+            {", ".join(f"{role}_{name} AS {name}" for name in OBJECT_DETAILS)}
+        FROM cdms"""
+        for role in ROLES
+    ),
     "forecast_outcome": f"""
         SELECT {EVENT}, f.made_at, f.level AS cutoff_level, f.stage_one_level, f.risk AS cutoff_risk, f.probability,
             f.predicted_risk, f.model_version,

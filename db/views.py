@@ -108,6 +108,44 @@ class CdmRow:
     flags: str | None
     satellite_ephemeris: str | None
     other_ephemeris: str | None
+    pc_3d: float | None
+
+    @property
+    def pcs(self) -> dict[str, float]:
+        """Those that are known, by their source."""
+        given = {"reported": self.pc_reported, "2d": self.pc_computed, "3d": self.pc_3d}
+        return {source: pc for source, pc in given.items() if pc is not None}
+
+    @property
+    def pc_source(self) -> str | None:
+        return max(self.pcs, key=self.pcs.__getitem__, default=None)
+
+    @property
+    def has_sound_states(self) -> bool:
+        return "states_disagree" not in (self.flags or "")
+
+
+@dataclass
+class ObjectRow:
+    event_id: int
+    cdm_id: int
+    role: str
+    object_id: str | None
+    name: str | None
+    type: str | None
+    manoeuvrable: bool | None
+    operator: str | None
+    contact_position: str | None
+    phone: str | None
+    email: str | None
+    ephemeris: str | None
+    last_observed_at: datetime | None
+    obs_used: float | None
+    residuals_accepted_percent: float | None
+    weighted_rms: float | None
+    sigma_r_m: float | None
+    sigma_t_m: float | None
+    sigma_n_m: float | None
 
 
 @dataclass
@@ -172,6 +210,7 @@ event_summary = view_of("event_summary", EventSummary)
 worklist = view_of("worklist", EventSummary)
 alert_history = view_of("alert_history", AlertRow)
 event_timeline = view_of("event_timeline", CdmRow)
+cdm_objects = view_of("cdm_objects", ObjectRow)
 forecast_outcome = view_of("forecast_outcome", ForecastOutcome)
 event_series = view_of("event_series", SeriesRow)
 event_log = view_of("event_log", LogEntry)
@@ -182,6 +221,7 @@ VIEWS = (
     worklist,
     alert_history,
     event_timeline,
+    cdm_objects,
     forecast_outcome,
     event_series,
     event_log,

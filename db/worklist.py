@@ -14,7 +14,7 @@ from db import views
 from db.dialect import among
 from db.rows import Row, read_rows, select_rows
 from db.tables.assessment import events, forecasts, votes
-from db.views import AlertRow, CdmRow, EventSummary, SeriesRow
+from db.views import AlertRow, CdmRow, EventSummary, ObjectRow, SeriesRow
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,13 @@ def cdms_of(connection: Connection, event_ids: Collection[int]) -> list[CdmRow]:
     view = views.event_timeline
     order = view.c.created_at, view.c.time_to_tca_days.desc(), view.c.cdm_id
     return _of_events(connection, event_ids, view, CdmRow, *order)
+
+
+def objects_of(connection: Connection, cdm_ids: Collection[int]) -> list[ObjectRow]:
+    """Give both objects of each of these CDMs, the newest loaded first, and our satellite before the other."""
+    view = views.cdm_objects
+    query = select(view).where(among(connection, view.c.cdm_id, cdm_ids))
+    return read_rows(connection, query.order_by(view.c.cdm_id.desc(), view.c.role.desc()), ObjectRow)
 
 
 def series_of(connection: Connection, event_ids: Collection[int]) -> list[SeriesRow]:

@@ -1,7 +1,8 @@
 """How figures and names are worded, alike in the terminal, notifications, artifacts and the briefing."""
 
-import math
+from collections.abc import Collection
 from datetime import datetime, timedelta
+from decimal import ROUND_DOWN, ROUND_UP, Context
 from typing import TYPE_CHECKING
 
 from cdmcore.cdm.columns import RISK_FLOOR
@@ -23,14 +24,22 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def pc_text(risk: float | None) -> str:
-    if risk is None:
+def pc_text(risk: float | None, thresholds: Collection[float] = ()) -> str:
+    return probability_text(None if risk is None else 10**risk, thresholds)
+
+
+def probability_text(pc: float | None, thresholds: Collection[float] = ()) -> str:
+    """Give two digits, or three where two would cross a threshold. With none given, any such as 1e-4 or 5e-5."""
+    if pc is None:
         return "unknown"
-    return "<1e-30" if risk <= RISK_FLOOR else f"{10**risk:.1e}".replace("e-0", "e-").removesuffix("e+00")
-
-
-def probability_text(pc: float | None) -> str:
-    return pc_text(None if pc is None else math.log10(pc) if pc else RISK_FLOOR)
+    if pc <= 10**RISK_FLOOR:
+        return "<1e-30"
+    pc = float(f"{pc:.12g}")  # a Pc that has been through its logarithm is off in the last bits
+    text = f"{pc:.1e}"
+    if any((pc < limit) != (float(text) < limit) for limit in thresholds or [float(f"{pc:.0e}")]):
+        away = Context(prec=3, rounding=ROUND_DOWN if float(text) > pc else ROUND_UP)
+        text = f"{float(away.create_decimal(repr(pc))):.2e}"
+    return text.replace("e-0", "e-").removesuffix("e+00")
 
 
 def chance_text(probability: float) -> str:
@@ -44,13 +53,13 @@ def trend(risk: float | None, previous_risk: float | None) -> str | None:
     return "steady" if abs(risk - previous_risk) < STEADY_WITHIN else "rising" if risk > previous_risk else "falling"
 
 
-def pc_with_trend(risk: float | None, previous_risk: float | None) -> str:
-    moved = trend(risk, previous_risk)
-    return f"{pc_text(risk)} ({moved}, was {pc_text(previous_risk)})" if moved else pc_text(risk)
+def pc_with_trend(risk: float | None, previous_risk: float | None, thresholds: Collection[float] = ()) -> str:
+    moved, now = trend(risk, previous_risk), pc_text(risk, thresholds)
+    return f"{now} ({moved}, was {pc_text(previous_risk, thresholds)})" if moved else now
 
 
-def pc_with_arrow(row: "EventSummary | AlertRow") -> str:
-    return f"{pc_text(row.risk)} {TREND_ARROWS[trend(row.risk, row.previous_risk)]}".rstrip()
+def pc_with_arrow(row: "EventSummary | AlertRow", thresholds: Collection[float] = ()) -> str:
+    return f"{pc_text(row.risk, thresholds)} {TREND_ARROWS[trend(row.risk, row.previous_risk)]}".rstrip()
 
 
 def distance_text(distance_m: float | None) -> str:

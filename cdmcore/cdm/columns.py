@@ -11,7 +11,8 @@ OBJECT_COLUMNS = ("satellite_id", "satellite_name", "other_id", "other_name")
 
 ROLES = ("satellite", "other")
 
-# Each object has these, after its role: `satellite_type`, `other_type` and so on.
+# Each object has these, after its role: `satellite_type`, `other_type` and so on. The SQL view `cdm_objects` has
+# them in this order, so add only at the end.
 OBJECT_DETAILS: dict[str, type] = {
     "type": str,
     "manoeuvrable": bool,  # as the message says; null if it doesn't

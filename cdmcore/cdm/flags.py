@@ -21,6 +21,7 @@ FLAG_MEANINGS: dict[str, str] = {
     "large_hbr": "The hard-body radius is over 200 m, which is larger than any satellite and inflates the Pc.",
     "poor_orbit_fit": "An orbit fits its observations poorly.",
     "stale_tracking": "An object has not been observed lately, given its drag.",
+    "miss_jumped": "The miss moved by over three sigmas since the last update, so a covariance may be too small.",
     "misdated": "The message is dated after we received it, or over 60 days before its TCA.",
     "diluted": "The uncertainty is so large that better tracking could raise the Pc.",
 }

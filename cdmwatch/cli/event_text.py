@@ -5,23 +5,29 @@ from datetime import datetime
 from rich.text import Text
 
 from cdmcore.triage.levels import REASON_MEANINGS, Reason
+from cdmwatch.cli.plan_text import print_plan
 from cdmwatch.cli.tables import LEVEL_STYLES, console, print_table
 from db.views import AlertRow
 from db.worklist import Forecast, Vote
 from services import phrases
-from services.views import explanations
+from services.planning.results import Plan
+from services.views import evidence, explanations
 from services.views.events import EventView
 
-PC_DIFFERS_BY = 1.1
+MAX_PC_FOOTNOTE = "* Max Pc is that of our 2D Pc, and here the provider's Pc or our 3D Pc is higher."
 
 
-def print_event(event: EventView, now: datetime) -> None:
+def print_event(event: EventView, now: datetime, burns: Plan | str | None = None) -> None:
     level = event.level or "not assessed yet"
     title = f" Event {event.event_id}: {phrases.pair_text(event, with_ids=True)}"
     console().print(Text.assemble((level.upper(), LEVEL_STYLES.get(level, "bold")), (title, "bold")))
     _say(*_standing(event, now))
     _print_series(event)
     _print_cdms(event)
+    _print_objects(event)
+    if burns:
+        _heading("Burn options")
+        _print_burns(burns, event)
     _heading("Forecast at the cutoff")
     if event.forecast:
         _print_forecast(event.forecast, event.votes)
@@ -41,7 +47,9 @@ def _standing(event: EventView, now: datetime) -> list[str]:
     else:
         lines.append(f"From {event.source}")
     if event.level:
-        lines.append(f"Pc {phrases.pc_with_arrow(event)}, miss {explanations.miss_text(event.lead)}")
+        lines.append(
+            f"Pc {phrases.pc_with_arrow(event, event.policy.thresholds)}, miss {explanations.miss_text(event.lead)}"
+        )
     labelled = {
         "Decide by": explanations.deadline_text(event, now),
         "Status": explanations.status_text(event) if event.needs_attention or event.log else None,
@@ -54,7 +62,7 @@ def _standing(event: EventView, now: datetime) -> list[str]:
 def _print_series(event: EventView) -> None:
     if named := [series for series in event.series if series.series]:  # a Kelvins event's has no name
         _heading("Series")
-        _say(*map(explanations.series_text, named))
+        _say(*(explanations.series_text(series, event.policy.thresholds) for series in named))
 
 
 def _print_cdms(event: EventView) -> None:
@@ -65,20 +73,35 @@ def _print_cdms(event: EventView) -> None:
             f"{cdm.created_at:%m-%d %H:%M}" if cdm.created_at else "",
             f"{cdm.time_to_tca_days:.2f} d",
             numbers[cdm.series],
-            phrases.pc_text(cdm.risk),
-            phrases.pc_text(cdm.max_risk_estimate),
+            event.pc_text(cdm.risk),
+            evidence.maximum_text(cdm, event.policy) + "*" * evidence.is_over_maximum(cdm),
             phrases.distance_text(cdm.miss_distance_m),
             ", ".join(phrases.flag_words(cdm.flags)),
         )
         for cdm in event.cdms
     )
     print_table(("Created UTC", "To TCA", "Series", "Pc", "Max Pc", "Miss", "Flags"), rows, wrapping=("Flags",))
+    _say(*[MAX_PC_FOOTNOTE] * evidence.any_over_maximum(event.cdms))
     _say(*(f"Series {number}: {series}" for series, number in numbers.items() if series))
     lead = event.lead
     if lead.hbr_m:
         _say(f"Hard-body radius: {lead.hbr_m:.3g} m ({lead.hbr_source})")
-    if lead.pc_computed is not None and (lead.pc_reported or 0) > PC_DIFFERS_BY * lead.pc_computed:
-        _say(f"The Pc is the provider's. Ours is {lead.pc_computed:.1e}, and Max Pc goes with ours.")
+    _say(*filter(None, [evidence.pc_sources(lead, event.policy)]))
+
+
+def _print_objects(event: EventView) -> None:
+    if facts := evidence.object_facts(event.objects, event.lead):
+        _heading("Objects")
+        names = [phrases.object_text(body.name, body.object_id) or body.role.capitalize() for body in event.objects]
+        print_table(("", *names), facts, wrapping=names)
+
+
+def _print_burns(burns: Plan | str, event: EventView) -> None:
+    if isinstance(burns, str):
+        _say(burns)
+    else:
+        print_plan(burns, event.policy, every_option=False)
+        _say(*[f"Every option: cdmwatch plan {event.event_id}"] * bool(burns.options))
 
 
 def _print_forecast(forecast: Forecast, votes: list[Vote]) -> None:

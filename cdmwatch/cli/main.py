@@ -9,7 +9,20 @@ from typing import Annotated
 import typer
 
 from cdmcore.errors import InputError
-from cdmwatch.cli.commands import decisions, demo, files, fleet, load, models, replay, report, service, setup, worklist
+from cdmwatch.cli.commands import (
+    decisions,
+    demo,
+    files,
+    fleet,
+    load,
+    models,
+    plan,
+    replay,
+    report,
+    service,
+    setup,
+    worklist,
+)
 
 app = typer.Typer(
     help="Says, two days before closest approach, which satellite conjunctions need a manoeuvre plan.",
@@ -25,6 +38,7 @@ COMMANDS = (
         worklist.events,
         worklist.alerts,
         worklist.show,
+        plan.plan,
         report.report,
         *(decisions.ack, decisions.decide, decisions.note, decisions.mute, decisions.unmute, decisions.mutes),
         service.status,

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from rich import box
@@ -38,13 +38,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], wrappin
         return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0))
     for name in header:
-        table.add_column(name, no_wrap=name not in wrapping, overflow="fold")
+        table.add_column(Text(phrases.one_line(name)), no_wrap=name not in wrapping, overflow="fold")
     for row in cells:
         table.add_row(*(Text(cell, STYLES.get(cell, "")) for cell in row))
     console().print(table)
 
 
-def print_events(events: Sequence[ListedEvent], now: datetime) -> None:
+def print_events(events: Sequence[ListedEvent], now: datetime, thresholds: Collection[float] = ()) -> None:
     """Print a row for each event, or one for all the open passes of a pair."""
     rows = (
         (
@@ -53,7 +53,7 @@ def print_events(events: Sequence[ListedEvent], now: datetime) -> None:
             phrases.pair_text(event),
             phrases.time_left_text(event.tca, now),
             phrases.time_left_text(event.decide_by, now) if event.decide_by and not event.closed_at else "",
-            phrases.pc_with_arrow(event) if event.level else "",
+            phrases.pc_with_arrow(event, thresholds) if event.level else "",
             phrases.distance_text(event.miss_distance_m) if event.level else "",
             "" if event.data_age is None else phrases.duration_text(event.data_age),
             ", ".join(remarks_of_passes([event, *others], with_alerts=True)),
@@ -64,7 +64,7 @@ def print_events(events: Sequence[ListedEvent], now: datetime) -> None:
     print_table(header, rows, wrapping=("Objects", "Remarks"))
 
 
-def print_alerts(alerts: Sequence[AlertRow]) -> None:
+def print_alerts(alerts: Sequence[AlertRow], thresholds: Collection[float] = ()) -> None:
     rows = (
         (
             alert.alert_id,
@@ -73,7 +73,7 @@ def print_alerts(alerts: Sequence[AlertRow]) -> None:
             alert.level,
             alert.reason.replace("_", " "),
             phrases.pair_text(alert) + _aside(alert),
-            phrases.pc_with_arrow(alert),
+            phrases.pc_with_arrow(alert, thresholds),
             alert.acknowledged_by or "",
         )
         for alert in alerts
@@ -83,13 +83,16 @@ def print_alerts(alerts: Sequence[AlertRow]) -> None:
     print_table(header[:shown], (row[:shown] for row in rows), wrapping=("Objects", "Ack"))
 
 
-def print_cdms(cdms: Sequence[Record]) -> None:
+def print_cdms(cdms: Sequence[Record], thresholds: Collection[float] = ()) -> None:
     rows = (
         (
             " vs ".join(phrases.object_text(cdm[f"{role}_name"], cdm[f"{role}_id"]) for role in ("satellite", "other")),
             f"{cdm['tca']:%Y-%m-%d %H:%M}",
             phrases.distance_text(cdm["miss_distance_m"]),
-            *("none" if pc is None else f"{pc:.1e}" for pc in (cdm["pc_reported"], cdm["pc_computed"], cdm["pc_3d"])),
+            *(
+                "none" if pc is None else phrases.probability_text(pc, thresholds)
+                for pc in (cdm["pc_reported"], cdm["pc_computed"], cdm["pc_3d"])
+            ),
             cdm["level"],
             ", ".join(["simulated"] * cdm["simulated"] + phrases.flag_words(cdm["flags"])),
         )

@@ -8,7 +8,7 @@ from cdmcore.triage.levels import REASON_MEANINGS, Level, Reason
 from cdmcore.triage.status import Status
 from db.views import AlertRow
 from services import phrases
-from services.views import explanations
+from services.views import evidence, explanations
 from services.views.events import EventView
 
 MOST_OTHER_SERIES = 4
@@ -86,16 +86,19 @@ class News:
             *self._facts(),
             ("Changed", explanations.what_changed(self.cdm, self.previous)),
             *(("Note", sentence) for sentence in phrases.flag_sentences(self.cdm.flags)),
-            *(("Other series", explanations.series_text(series)) for series in others[:MOST_OTHER_SERIES]),
+            *(
+                ("Other series", explanations.series_text(series, event.policy.thresholds))
+                for series in others[:MOST_OTHER_SERIES]
+            ),
             ("This pair", explanations.passes_text(event, [other.event_id for other in event.other_passes])),
-            *(("Before that", f"{_headline(alert)}, Pc {phrases.pc_text(alert.risk)}") for alert in self.earlier[::-1]),
+            *(("Before that", f"{_headline(alert)}, Pc {event.pc_text(alert.risk)}") for alert in self.earlier[::-1]),
         )
 
     def in_brief(self) -> list[str]:
         return _labelled(*self._facts(), ("Changed", explanations.what_changed(self.cdm, self.previous)))
 
     def as_another_pass(self) -> str:
-        pc = _in_words(phrases.pc_text(self.risks[0]))
+        pc = _in_words(self.event.pc_text(self.risks[0]))
         when = phrases.time_text(self.alert.tca)
         return f"{self.headline} at {when}, Pc {pc}. Event {self.event.event_id}; {', '.join(self.message_ids)}"
 
@@ -105,14 +108,14 @@ class News:
         if not self.is_good:
             no_burn = None if event.policy.manoeuvrable else "no deadline, as the satellite can't manoeuvre"
             yield "Decide by", explanations.deadline_text(event, self.now) or no_burn
-        yield "Pc", phrases.pc_with_trend(*self.risks)
+        yield "Pc", phrases.pc_with_trend(*self.risks, event.policy.thresholds)
         yield "Miss distance", explanations.miss_text(self.cdm)
         yield "Series", f"{phrases.one_line(self.cdm.series)}, {phrases.duration_text(self._age)} old"
         yield "Why", " ".join(self._why())
         if self.cdm is not event.lead and event.level != "low":
             yield (
                 "Now",
-                f"{event.level}, on a Pc of {phrases.pc_text(event.risk)} from {phrases.one_line(event.lead_series)}",
+                f"{event.level}, on a Pc of {event.pc_text(event.risk)} from {phrases.one_line(event.lead_series)}",
             )
         if event.status != Status.OPEN and not self.is_reminder:
             yield "Status", explanations.status_text(event)
@@ -146,6 +149,8 @@ class News:
             yield explanations.cause_of_review(event, self.cdm)
         elif not self.is_good and (cause := explanations.cause_beside_pc(event, self.cdm)):
             yield cause
+        if not self.is_good and (curvature := evidence.curvature(self.cdm, event.policy)):
+            yield curvature
         if self.cdm is event.lead:
             yield from explanations.why_it_stands(event)
 

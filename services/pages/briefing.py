@@ -1,5 +1,6 @@
 """The briefing: one HTML page of what needs the engineer now, why, and how far to trust it."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -15,15 +16,28 @@ from db.worklist import Filters
 from services import phrases
 from services.health.checks import check_health
 from services.pages import event_charts
+from services.pages.burn_chart import burn_chart
 from services.pages.page import COLOURS, render
 from services.pages.plot import Plot
+from services.planning import wording
+from services.planning.plans import FINE_MAP, plan_or_reason
+from services.planning.results import Plan
 from services.settings import Settings
-from services.views import explanations
+from services.views import evidence, explanations
 from services.views.events import EventView, ListedEvent, by_pair
-from services.views.reading import NO_FILTERS, count_open_events, list_alerts, list_events, view_event, view_events
+from services.views.reading import (
+    NO_FILTERS,
+    count_open_events,
+    list_alerts,
+    list_events,
+    thresholds_in_force,
+    view_event,
+    view_events,
+)
 
 MOST_LISTED = 200
 MOST_DETAILED = 25
+MOST_PLANNED = 5  # each takes a few tenths of a second
 MOST_CDMS_DRAWN = 300  # a week of updates from three providers, each sent twice, is about 130
 CLEARED_WITHIN = timedelta(hours=24)
 SERIES_COLOURS = [colour for colour in COLOURS if colour != COLOURS[1]]  # vermilion would read as a level
@@ -37,6 +51,8 @@ class Detail:
     risk_chart: Plot | None
     miss_charts: list[Plot]
     plane_chart: Plot | None
+    burns: Plan | str | None  # or why there are none
+    burn_chart: Plot | None
 
 
 def write_briefing(
@@ -54,8 +70,10 @@ def write_briefing(
         chosen = (view_event(engine, settings, event_id, now) for event_id in event_ids)
         events = views = list({view.event_id: view for view in chosen}.values())
     else:
-        events = list_events(engine, settings, now, filters, everything)
+        events = sorted(list_events(engine, settings, now, filters, everything), key=_place)
         views = view_events(engine, settings, [first.event_id for first, *_ in by_pair(events)[:MOST_DETAILED]], now)
+    planned = [view for view in views if view.may_need_burn][:MOST_PLANNED]
+    burns = {view.event_id: plan_or_reason(engine, view, now, FINE_MAP) for view in planned}
     page = render(
         "briefing.html",
         now=now,
@@ -67,16 +85,28 @@ def write_briefing(
         coming=Counter(event.level for event in events if event.needs_attention),
         simulated_count=sum(event.simulated for event in events),
         cleared=[] if event_ids else _cleared(engine, filters, now, events),
-        details={view.event_id: _detail(view) for view in views},
+        details={view.event_id: _detail(view, burns.get(view.event_id)) for view in views},
         checks=check_health(engine, settings, now),
         colours=SERIES_COLOURS,
         components=event_charts.COMPONENTS,
+        thresholds=thresholds_in_force(engine),
+        evidence=evidence,
+        burn_wording=wording,
         explanations=explanations,
         reason_meanings=REASON_MEANINGS,
         phrases=phrases,
     )
     _replace(path, page)
     return len(events)
+
+
+def _place(event: ListedEvent) -> tuple[int, int, float]:
+    """Keep the worklist first. Then come past events that mattered, worst and newest first, and low ones."""
+    if event.needs_attention:
+        return 0, 0, 0
+    if event.closed_at is None:
+        return 1, -event.urgency, -math.inf
+    return 1, -event.urgency, -event.tca.timestamp() if event.tca else 0
 
 
 def _selection(filters: Filters, everything: bool, event_ids: Sequence[int]) -> list[str]:
@@ -101,7 +131,7 @@ def _cleared(engine: Engine, filters: Filters, now: datetime, listed: Sequence[L
     return [alert for alert in newest.values() if alert.level == "low"][-MOST_DETAILED:]
 
 
-def _detail(view: EventView) -> Detail:
+def _detail(view: EventView, burns: Plan | str | None) -> Detail:
     policy, cdms, days_left, lead = view.policy, view.cdms[-MOST_CDMS_DRAWN:], view.days_left, view.lead
     names = dict.fromkeys(cdm.series for cdm in (lead, *cdms))
     series = {
@@ -116,6 +146,8 @@ def _detail(view: EventView) -> Detail:
         event_charts.risk_chart(series, policy, days, days_left),
         event_charts.miss_charts(series, policy, days, days_left),
         event_charts.plane_chart(lead, next(iter(series))),
+        burns,
+        burn_chart(burns, burns.map, policy) if isinstance(burns, Plan) and burns.map else None,
     )
 
 

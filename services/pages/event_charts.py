@@ -15,6 +15,7 @@ DECADES_UNDER_HIGH = 6  # lower risks sit on the chart's floor, which leaves roo
 COMPONENTS = {"r": "Radial", "t": "Along-track", "n": "Cross-track"}
 SIGMAS = (3, 2, 1)
 KILOMETRES_FROM_M = 3000
+AS_STATED = ("risk", "miss_distance_m")
 
 Series = dict[str, list[CdmRow]]  # each series' CDMs, by the style that it is drawn in; the leading one is first
 
@@ -22,7 +23,7 @@ Series = dict[str, list[CdmRow]]  # each series' CDMs, by the style that it is d
 def time_axis(cdms: Sequence[CdmRow], policy: Policy, days_left: float | None) -> Axis:
     days = [0, policy.cutoff_days, days_left or 0, *(cdm.time_to_tca_days for cdm in cdms)]
     first, last = 1.04 * max(days), min(days)
-    ticks = {day: f"{day:g}" if day else "TCA" for day in _round_values(last, first, 8)}
+    ticks = {day: f"{day:g}" if day else "TCA" for day in round_values(last, first, 8)}
     return Axis(first, last, ticks, "Days to TCA")
 
 
@@ -43,16 +44,15 @@ def risk_chart(series: Series, policy: Policy, days: Axis, days_left: float | No
         plot.area([(days.start, risk), (days.end, risk), (days.end, ceiling), (days.start, ceiling)], f"zone {level}")
         plot.line([(days.start, risk), (days.end, risk)], f"threshold {level}")
     _mark_times(plot, policy, days_left)
-    plot.label((policy.cutoff_days, top), "cutoff", "middle", shift=(0, -4))
-    if days_left is not None:
-        plot.label((days_left, floor), "now", "halo end", shift=(-3, -6))
+    times = {"cutoff": policy.cutoff_days} | ({} if days_left is None else {"now": days_left})
+    plot.label_times(times)
     for style, cdms in reversed(series.items()):
         plot.line(_over_time(cdms, "max_risk_estimate"), f"maximum {style}")
         plot.dots(_over_time(cdms, "max_risk_estimate")[-1:], f"hollow {style}")
         plot.line(_over_time(cdms, "risk"), f"track {style}")
         plot.dots(_over_time(cdms, "risk"), f"dot {style}")
     for level, risk in thresholds.items():
-        plot.label((days.end, risk), level, f"halo end {level}", shift=(-3, -4))
+        plot.label_level(risk, level, level, times.values())
     return plot
 
 
@@ -75,8 +75,7 @@ def miss_charts(series: Series, policy: Policy, days: Axis, days_left: float | N
         plot.line([(days.start, 0), (days.end, 0)], "zero")
         _mark_times(plot, policy, days_left)
         for style, band in reversed(bands.items()):
-            outline = [(day, low) for day, low, _ in band] + [(day, high) for day, _, high in reversed(band)]
-            plot.area(outline, f"band {style}")
+            plot.band(band, style)
             plot.line([(day, edge) for day, *edges in band[-1:] for edge in edges], f"track {style}")  # an error bar
             plot.line(_over_time(series[style], miss), f"track {style}")
             plot.dots(_over_time(series[style], miss)[-1:], f"dot {style}")
@@ -86,7 +85,7 @@ def miss_charts(series: Series, policy: Policy, days: Axis, days_left: float | N
 
 def plane_chart(cdm: CdmRow, style: str) -> Plot | None:
     """Draw the encounter plane on the covariance's own axes, each to its own scale, as it is often 100 times longer."""
-    if cdm.plane_sigma_major_m is None:
+    if cdm.plane_sigma_major_m is None or not cdm.has_sound_states:
         return None
     miss_m = cdm.plane_miss_major_m or 0, cdm.plane_miss_minor_m or 0
     sigma_m = cdm.plane_sigma_major_m, cdm.plane_sigma_minor_m or 0
@@ -116,10 +115,10 @@ def _distance_axis(values_m: Sequence[float], name: str, tick_count: int) -> Axi
     margin = 0.09 * (high - low) or 1
     low, high = low - margin, high + margin
     unit, metres = ("km", 1000) if high - low >= KILOMETRES_FROM_M else ("m", 1)
-    return Axis(low, high, {m: f"{m / metres:g}" for m in _round_values(low, high, tick_count)}, f"{name}, {unit}")
+    return Axis(low, high, {m: f"{m / metres:g}" for m in round_values(low, high, tick_count)}, f"{name}, {unit}")
 
 
-def _round_values(low: float, high: float, count: int) -> list[float]:
+def round_values(low: float, high: float, count: int) -> list[float]:
     values = MaxNLocator(count, steps=[1, 2, 5, 10]).tick_values(low, high)
     return [float(value) for value in values if low <= value <= high]
 
@@ -137,4 +136,6 @@ def _over_time(cdms: Sequence[CdmRow], column: str) -> list[tuple[float, float]]
 
 
 def _having(cdms: Sequence[CdmRow], column: str) -> list[CdmRow]:
-    return [cdm for cdm in cdms if getattr(cdm, column, None) is not None and math.isfinite(getattr(cdm, column))]
+    """Give the CDMs that have a value, unless it was worked out from states that are known to be wrong."""
+    usable = [cdm for cdm in cdms if cdm.has_sound_states or column in AS_STATED]
+    return [cdm for cdm in usable if getattr(cdm, column, None) is not None and math.isfinite(getattr(cdm, column))]

@@ -1,13 +1,15 @@
 """A pair of axes drawn straight as SVG. Matplotlib takes 0.1 s an event, and the briefing is redrawn with every CDM."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby, pairwise
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from markupsafe import Markup
 
 WIDTH, LEFT, RIGHT, TOP = 340, 44, 330, 22  # in pixels; a phone shows them at about full size
 LINE_HEIGHT = 14
+CHARACTER_WIDTH = 6  # a little over the mean, at the charts' font size
 
 Point = tuple[float, float]
 
@@ -48,6 +50,43 @@ class Plot:
     def area(self, points: Iterable[Point], style: str) -> None:
         self._add("polygon", style, points=self._path(points))
 
+    def band(self, spans: Sequence[tuple[float, float, float]], style: str) -> None:
+        """Shade from low to high at each x. Where that runs off the chart it is left open, and an arrow says so."""
+        lower, upper = (self._with_crossings([(span[0], span[side]) for span in spans]) for side in (1, 2))
+        self.area(lower + upper[::-1], f"band {style}")
+        for is_inside, run in chain(*(groupby(pairwise(edge), self._is_inside) for edge in (lower, upper))):
+            if is_inside:
+                self.line(dict.fromkeys(chain(*run)), f"edge {style}")
+        for edge, side in ((self.y.start, 1), (self.y.end, -1)):
+            if off := [x for x, low, high in spans if (low < edge if side > 0 else high > edge)]:
+                x, y = self._pixels((off[len(off) // 2], edge))
+                self._add("path", f"arrow {style}", d=f"M{x - 3:g},{y:g}h6l-3,{4 * side}z")
+
+    def boxes(self, corners: Iterable[tuple[Point, Point]], style: str) -> None:
+        pixels = (map(self._pixels, pair) for pair in corners)
+        self._add("path", style, d="".join(f"M{x0:g},{y0:g}H{x1:g}V{y1:g}H{x0:g}z" for (x0, y0), (x1, y1) in pixels))
+
+    def label_times(self, times: Mapping[str, float]) -> None:
+        """Name upright lines above the chart, where no line can cut a name. Names are pushed apart if they crowd."""
+        placed = sorted(
+            (self._pixels((x, self.y.end))[0], text, CHARACTER_WIDTH * len(text) / 2) for text, x in times.items()
+        )
+        middles, free_from = [], float(CHARACTER_WIDTH * len(self.y.title))
+        for x, _, half in placed:
+            middles.append(max(x, free_from + half))
+            free_from = middles[-1] + half + 2
+        free_to: float = WIDTH
+        for middle, (_, text, half) in zip(middles[::-1], placed[::-1], strict=True):
+            middle = min(middle, free_to - half)
+            self._add("text", "middle", x=round(middle, 1), y=TOP - 4).text = text
+            free_to = middle - half - 2
+
+    def label_level(self, y: float, text: str, style: str, lines: Iterable[float]) -> None:
+        """Name a level line, at the first room between these upright lines, away from the newest data."""
+        edges = sorted({LEFT, RIGHT, *(self._pixels((x, y))[0] for x in lines)})
+        x = min(left for left, right in pairwise(edges) if right - left > CHARACTER_WIDTH * 9)
+        self._add("text", f"halo {style}", x=x + 3, y=round(self._pixels((0, y))[1] - 4, 1)).text = text
+
     def dots(self, points: Iterable[Point], style: str) -> None:
         for x, y in map(self._pixels, points):
             self._add("circle", style, cx=x, cy=y, r=2.3)
@@ -65,6 +104,19 @@ class Plot:
 
     def __html__(self) -> Markup:
         return Markup(tostring(self._svg, encoding="unicode"))
+
+    def _with_crossings(self, points: Sequence[Point]) -> list[Point]:
+        """Add the points at which a line leaves and enters the chart, so that it keeps its slope when cut."""
+        crossings = [
+            (x0 + (x1 - x0) * (edge - y0) / (y1 - y0), edge)
+            for (x0, y0), (x1, y1) in pairwise(points)
+            for edge in (self.y.start, self.y.end)
+            if min(y0, y1) < edge < max(y0, y1)
+        ]
+        return sorted([*points, *crossings], key=lambda point: point[0])
+
+    def _is_inside(self, segment: tuple[Point, Point]) -> bool:
+        return self.y.start < (segment[0][1] + segment[1][1]) / 2 < self.y.end
 
     def _pixels(self, point: Point) -> Point:
         x = LEFT + self.x.share(point[0]) * (RIGHT - LEFT)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from cdmcore.fleet import Policy
 from cdmcore.triage.status import Status
-from db.views import AlertRow, CdmRow, Conjunction, EventSummary, LogEntry, MuteRow, SeriesRow
+from db.views import AlertRow, CdmRow, Conjunction, EventSummary, LogEntry, MuteRow, ObjectRow, SeriesRow
 from db.worklist import Forecast, Vote
 from services import phrases
 
@@ -66,6 +66,8 @@ class EventView(ListedEvent):
     log: list[LogEntry]
     mute: MuteRow | None
     other_passes: list[EventSummary]  # the pair's other open events, soonest first
+    objects: list[ObjectRow]  # ours and the other, as the CDM that sets the level has them
+    pc_source: str | None  # which of that CDM's Pcs is the highest: reported, 2d or 3d
 
     @property
     def lead(self) -> CdmRow:
@@ -75,6 +77,14 @@ class EventView(ListedEvent):
     @property
     def days_left(self) -> float | None:
         return None if self.hours_to_tca is None else max(self.hours_to_tca / 24, 0)
+
+    @property
+    def may_need_burn(self) -> bool:
+        is_pressing = self.level in ("high", "critical") and self.status != Status.MITIGATED
+        return is_pressing and bool(self.days_left) and self.policy.manoeuvrable
+
+    def pc_text(self, risk: float | None) -> str:
+        return phrases.pc_text(risk, self.policy.thresholds)
 
     def cdm(self, cdm_id: int | None) -> CdmRow | None:
         return next((cdm for cdm in self.cdms if cdm.cdm_id == cdm_id), None)

@@ -1,12 +1,13 @@
 """Says in sentences why an event stands as it does."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from cdmcore.triage.status import Action, Status
 from db.views import CdmRow, EventSummary, LogEntry
 from services import phrases
-from services.phrases import distance_text, duration_text, pc_text, time_text
+from services.phrases import distance_text, duration_text, time_text
+from services.views import evidence
 from services.views.events import EventView, ListedEvent, SeriesView
 
 MOST_PASSES_NAMED = 8
@@ -24,7 +25,11 @@ STATUS_MEANINGS = {
 def why_this_level(event: EventView) -> list[str]:
     if event.level is None:
         return ["It has not been assessed yet."]
-    sentences = [_cause_of_level(event), *why_it_stands(event)]
+    sentences = [
+        _cause_of_level(event),
+        *filter(None, [evidence.curvature(event.lead, event.policy)]),
+        *why_it_stands(event),
+    ]
     if event.cutoff_level not in (None, event.level):
         sentences.append(f"The forecast at the cutoff was {event.cutoff_level}.")
     if event.days_left is not None and event.days_left > event.policy.cutoff_days:
@@ -34,20 +39,19 @@ def why_this_level(event: EventView) -> list[str]:
 
 
 def _cause_of_level(event: EventView) -> str:
-    policy, lead, pc = event.policy, event.lead, pc_text(event.risk)
+    policy, lead, pc = event.policy, event.lead, event.pc_text(event.risk)
     if event.level == "low":
-        return f"Pc {pc} is under the high-risk threshold of {pc_text(policy.high_risk)}."
+        return f"Pc {pc} is under the high-risk threshold of {event.pc_text(policy.high_risk)}."
     if event.level == "watch":
-        return (
-            f"Pc is {pc}, but at the cutoff the ensemble's majority voted that it may pass {pc_text(policy.high_risk)}."
-        )
+        high = event.pc_text(policy.high_risk)
+        return f"Pc is {pc}, but at the cutoff the ensemble's majority voted that it may pass {high}."
     if event.level == "review":
         return cause_of_review(event, lead)
     name, threshold = (
         ("manoeuvre", policy.critical_risk) if event.level == "critical" else ("high-risk", policy.high_risk)
     )
     if event.risk is not None and event.risk >= threshold:
-        return f"Pc {pc} is at or over the {name} threshold of {pc_text(threshold)}."
+        return f"Pc {pc} is at or over the {name} threshold of {event.pc_text(threshold)}."
     return cause_beside_pc(event, lead) or f"Pc is {pc}, and the level has not been shown to have fallen."
 
 
@@ -57,16 +61,17 @@ def cause_beside_pc(event: EventView, cdm: CdmRow) -> str | None:
     if policy.critical_miss_m and cdm.miss_distance_m is not None and cdm.miss_distance_m <= policy.critical_miss_m:
         return f"The miss is within the critical distance of {distance_text(policy.critical_miss_m)}."
     if cdm.risk is not None and cdm.risk < policy.high_risk <= (cdm.max_risk_estimate or policy.high_risk - 1):
-        return f"Pc fell to {pc_text(cdm.risk)} on poor tracking, and could be up to {pc_text(cdm.max_risk_estimate)}."
+        most = event.pc_text(cdm.max_risk_estimate)
+        return f"Pc fell to {event.pc_text(cdm.risk)} on poor tracking, and could be up to {most}."
     return None
 
 
 def cause_of_review(event: EventView, cdm: CdmRow) -> str:
     if (series := event.series_of(cdm)) and series.candidate:
-        return f"Only a candidate ephemeris, screened to try a burn, is not low: its Pc is {pc_text(cdm.risk)}."
+        return f"Only a candidate ephemeris, screened to try a burn, is not low: its Pc is {event.pc_text(cdm.risk)}."
     if cdm.risk is None:
         return "Its Pc is unknown, which is never taken for low."
-    return f"Pc is {pc_text(cdm.risk)}, but it can't be trusted: {', '.join(phrases.flag_words(cdm.flags))}."
+    return f"Pc is {event.pc_text(cdm.risk)}, but it can't be trusted: {', '.join(phrases.flag_words(cdm.flags))}."
 
 
 def why_it_stands(event: EventView) -> list[str]:
@@ -85,7 +90,7 @@ def why_it_stands(event: EventView) -> list[str]:
             if series.awaits_second_update
             else f", but can't lower the level ({doubts or 'it came within the hour'})"
         )
-        sentences.append(f"Its latest CDM gives {pc_text(latest.risk)}{why}.")
+        sentences.append(f"Its latest CDM gives {event.pc_text(latest.risk)}{why}.")
     if series.stale and series.heard_at and series.age_hours:
         sentences.append(f"{_silence(event, series, series.heard_at)} Silence clears nothing.")
     return sentences
@@ -100,9 +105,9 @@ def _silence(event: EventView, series: SeriesView, heard_at: datetime) -> str:
     return f"{quiet}."
 
 
-def series_text(series: SeriesView) -> str:
+def series_text(series: SeriesView, thresholds: Collection[float] = ()) -> str:
     """Give a series' name, level, Pc, trend and age, in one line."""
-    facts = [series.level, f"Pc {phrases.pc_with_trend(series.risk, series.previous_risk)}"]
+    facts = [series.level, f"Pc {phrases.pc_with_trend(series.risk, series.previous_risk, thresholds)}"]
     facts += [f"{_age(series)} old"] if series.age_hours is not None else []
     marks = {"sets the level": series.sets_level, "a burn option": series.candidate, "superseded": not series.counts}
     return f"{phrases.one_line(series.series)}: " + ", ".join(facts + [mark for mark, holds in marks.items() if holds])
@@ -114,7 +119,7 @@ def _age(series: SeriesView) -> str:
 
 def miss_text(cdm: CdmRow) -> str:
     """Give the radial miss beside the distance, as it is the best known part and the one that a burn changes."""
-    if cdm.miss_r_m is None:
+    if cdm.miss_r_m is None or not cdm.has_sound_states:
         return distance_text(cdm.miss_distance_m)
     sigma = "" if cdm.miss_sigma_r_m is None else f" ± {distance_text(cdm.miss_sigma_r_m)}"
     return f"{distance_text(cdm.miss_distance_m)}, radial {distance_text(cdm.miss_r_m)}{sigma}"

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any, TypeVar
 
 from sqlalchemy import Engine
@@ -10,18 +12,21 @@ from sqlalchemy import Engine
 from cdmcore.errors import InputError
 from cdmcore.triage.levels import Level
 from db import worklist
+from db.conjunctions import states_by_cdm
 from db.decisions import logs_of, mutes_in_force
 from db.due import due_for_triage, due_in_archive
 from db.feeds import last_heard
-from db.views import AlertRow, EventSummary, SeriesRow
+from db.views import AlertRow, EventSummary, ObjectRow, SeriesRow
 from db.worklist import Filters
 from services import phrases
 from services.fleet import fleet_in_force
 from services.settings import Settings
 from services.views.events import EventView, ListedEvent, SeriesView
+from services.views.jumps import jumped_cdm_ids, with_jump
 
 NO_FILTERS = Filters()
 HOUR = timedelta(hours=1)
+OWNER_FACTS = ("type", "manoeuvrable", "operator", "contact_position", "phone", "email")
 
 Part = TypeVar("Part")
 
@@ -78,6 +83,16 @@ def view_events(engine: Engine, settings: Settings, event_ids: Sequence[int], no
         series = _by_event(worklist.series_of(connection, event_ids))
         logs, passes = logs_of(connection, event_ids), worklist.other_passes_of(connection, event_ids)
         mutes, feeds, fleet = mutes_in_force(connection, now), last_heard(connection), fleet_in_force(connection).fleet
+        jumped = jumped_cdm_ids(chain(*cdms.values()), states_by_cdm(connection, event_ids))
+        latest_ids = [row.latest_cdm_id for rows in series.values() for row in rows]
+        lead_ids = {
+            id_: summaries[id_].lead_cdm_id or rows[-1].cdm_id for id_, rows in cdms.items() if id_ in summaries
+        }
+        objects = _by_event(worklist.objects_of(connection, {*latest_ids, *lead_ids.values()}))
+    for cdm in chain(*cdms.values()):
+        cdm.flags = with_jump(cdm.flags) if cdm.cdm_id in jumped else cdm.flags
+    for each in summaries.values():
+        each.flags = with_jump(each.flags) if each.lead_cdm_id in jumped else each.flags
     return [
         EventView(
             **_as_of(summary, settings, now),
@@ -90,10 +105,28 @@ def view_events(engine: Engine, settings: Settings, event_ids: Sequence[int], no
             log=logs[event_id],
             mute=mutes.get(frozenset((summary.satellite_id, summary.other_id))),
             other_passes=passes.get(event_id, []),
+            objects=_objects(objects[event_id], lead_ids.get(event_id)),
+            pc_source=next((cdm.pc_source for cdm in cdms[event_id] if cdm.cdm_id == lead_ids[event_id]), None),
         )
         for event_id in event_ids
         if (summary := summaries.get(event_id))
     ]
+
+
+def thresholds_in_force(engine: Engine) -> set[float]:
+    with engine.connect() as connection:
+        return fleet_in_force(connection).fleet.thresholds
+
+
+def _objects(rows: Sequence[ObjectRow], lead_cdm_id: int | None) -> list[ObjectRow]:
+    """Give the leading CDM's objects. What it doesn't say of their owners is taken from the series' latest CDMs."""
+
+    def filled(body: ObjectRow) -> ObjectRow:
+        same = [body, *(row for row in rows if row.object_id == body.object_id)]
+        given = {name: [getattr(row, name) for row in same if getattr(row, name) is not None] for name in OWNER_FACTS}
+        return replace(body, **{name: values[0] for name, values in given.items() if values})
+
+    return [filled(row) for row in rows if row.cdm_id == lead_cdm_id]
 
 
 def _by_event(parts: Iterable[Part]) -> dict[int, list[Part]]:

@@ -39,14 +39,15 @@ def inspect(
     if half_window is not None and not 0 < half_window <= LONGEST_HALF_WINDOW_S:
         raise InputError(f"--half-window must be over 0 and at most {LONGEST_HALF_WINDOW_S:,} s, not {half_window:g}")
     files = with_progress(list(find_files(paths)), "Reading")
-    cdms, refusals = inspect_files(files, load_settings(), hbr, half_window)
+    settings = load_settings()
+    cdms, refusals = inspect_files(files, settings, hbr, half_window)
     cdms = cdms if where else cdms.drop(columns=["source", "line"], errors="ignore")
     if as_json:
         print_json(_records(cdms))
     elif as_csv:
         print_csv(_records(cdms), list(cdms))
     elif len(cdms):
-        print_cdms(_records(cdms))
+        print_cdms(_records(cdms), settings.thresholds)
     exit_if_refused(refusals)
 
 

@@ -38,7 +38,7 @@ def events(
 ) -> None:
     """Show the worklist, most urgent first. Times filter on TCA."""
     from services.views.events import ListedEvent
-    from services.views.reading import count_due_events, count_open_events, list_events
+    from services.views.reading import count_due_events, count_open_events, list_events, thresholds_in_force
 
     engine, settings = open_home()
     now = datetime.now(UTC)
@@ -50,7 +50,7 @@ def events(
     elif found:
         from cdmwatch.cli.tables import print_events
 
-        print_events(found, now)
+        print_events(found, now, thresholds_in_force(engine))
     elif everything or satellite or level or since or until:
         print("No event matches." if everything else "No event on the worklist matches; --all adds low and past ones.")
     else:
@@ -72,7 +72,7 @@ def alerts(
 ) -> None:
     """Show the alert history. Times filter on when an alert was raised."""
     from db.views import AlertRow
-    from services.views.reading import list_alerts
+    from services.views.reading import list_alerts, thresholds_in_force
 
     engine, _ = open_home()
     shown = last if last or as_json or as_csv else ALERTS_IN_TABLE
@@ -84,7 +84,7 @@ def alerts(
     elif found:
         from cdmwatch.cli.tables import print_alerts
 
-        print_alerts(found)
+        print_alerts(found, thresholds_in_force(engine))
         if not last and len(found) == ALERTS_IN_TABLE:
             remark(f"These are the newest {ALERTS_IN_TABLE}; --last N, --json or --csv give more.")
     else:
@@ -95,14 +95,18 @@ def show(
     event: EventId,
     as_json: AsJson = False,
 ) -> None:
-    """Show one event in full: CDMs, forecast, votes and alerts."""
+    """Show one event in full: CDMs, objects, burn options, forecast, votes and alerts."""
     from cdmwatch.cli.event_text import print_event
     from services.views.reading import view_event
 
-    now = datetime.now(UTC)
-    view = view_event(*open_home(), event, now)
+    (engine, settings), now = open_home(), datetime.now(UTC)
+    view = view_event(engine, settings, event, now)
     if as_json:
         print_json(view)
+    elif view.may_need_burn:
+        from services.planning.plans import plan_or_reason
+
+        print_event(view, now, plan_or_reason(engine, view, now))
     else:
         print_event(view, now)
 

@@ -3,12 +3,14 @@ from pathlib import Path
 import pytest
 from lxml import html
 
+from cdmcore.formats.writing import to_kvn
 from cdmcore.triage.levels import Level
 from db.worklist import Filters
 from services.pages import briefing
-from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
+from tests.support.cdms import CRITICAL, HIGH, LOW, before, kvn
 from tests.support.command import cdmwatch
 from tests.support.real_data import CDMS, needs_real_data
+from tests.support.records import conjunction
 
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 
@@ -137,3 +139,64 @@ def test_the_briefing_and_the_terminal_give_the_radius_of_the_same_cdm(desk):
     assert len({cdm["hbr_m"] for cdm in event["cdms"]}) > 1
     for text in (texts(briefed(desk, event_ids=[1]), "//article")[0], cdmwatch("show", 1).stdout):
         assert f"Hard-body radius: {lead['hbr_m']:.3g} m" in text
+
+
+@on_sqlite
+def test_burns_are_mapped_for_the_most_urgent_and_the_rest_say_why_not(desk, monkeypatch):
+    monkeypatch.setattr(briefing, "MOST_PLANNED", 2)
+    later = [kvn(1, HIGH, before(-days), second=str(days)) for days in (1, 2)]
+    desk.at(0.8).take(to_kvn(conjunction(other={"operator": "<b>ACME</b>"})), *later)
+    page = briefed(desk)
+    planned, stateless, unplanned = texts(page, "//section[@class='burns']")
+    assert all(part in planned for part in ("The least burn that brings", "Deadline", "Have the provider screen"))
+    assert "no CDM of event 2 has sound state vectors" in stateless
+    assert "See cdmwatch plan 3" in unplanned
+    assert set(page.xpath("//path[starts-with(@class, 'cells')]/@class")) == {
+        "cells critical",
+        "cells high",
+        "cells low",
+    }
+    assert "<b>ACME</b>" in texts(page, "//section[contains(@class, 'bodies')]")[0]
+
+
+@on_sqlite
+def test_nothing_is_drawn_from_states_that_are_known_to_be_wrong(desk):
+    desk.at(1).take(to_kvn(conjunction(5000, miss_distance_m=100, pc=HIGH)))
+    page = briefed(desk)
+    assert page.xpath("//svg/@aria-label") == ["Pc and maximum Pc over time", "Miss distance over time"]
+    assert not page.xpath("//circle[starts-with(@class, 'hollow')]")
+    assert "far lower" not in texts(page, "//article")[0]
+    assert "Nothing is drawn from states that disagree" in texts(page, "//article")[0]
+
+
+@on_sqlite
+def test_a_band_that_runs_off_its_chart_is_left_open_and_marked(desk):
+    wide = conjunction(900, created_at=before(6), other={"covariance_m2": (1e8, 0, 1e4, 0, 0, 400)})
+    desk.at(1).take(*map(to_kvn, [wide, *(conjunction(900, created_at=before(days)) for days in (4, 3, 2))]))
+    page = briefed(desk, everything=True)
+    radial, along = (page.xpath(f"//svg[@aria-label='{name} over time']")[0] for name in ("Radial", "Along-track"))
+    edges = [
+        [point.split(",") for point in line.split()]
+        for line in radial.xpath("polyline[contains(@class, 'edge')]/@points")
+    ]
+    assert [[y in ("22", "67") for _, y in edge] for edge in edges] == [[False, False, False, True]] * 2
+    assert (len(radial.xpath("path")), len(along.xpath("path"))) == (2, 0)
+
+
+@on_sqlite
+@pytest.mark.parametrize("days_left", [0.01, 0.3, 1.9, 2.1, 5.5])
+def test_no_label_is_cut_by_an_upright_line_or_another_label(desk, days_left):
+    desk.at(days_left).take(kvn(6, HIGH))
+    (chart,) = briefed(desk).xpath("//svg[starts-with(@aria-label, 'Pc and')]")
+    lines = [float(chart.xpath(f"polyline[@class='{name}']/@points")[0].split(",")[0]) for name in ("now", "cutoff")]
+    x = {label.text: float(label.get("x")) for label in chart.xpath("text")}
+    assert not any(x[name] <= line <= x[name] + 45 for name in ("high", "critical") for line in lines)
+    assert abs(x["now"] - x["cutoff"]) > 27
+
+
+@on_sqlite
+def test_with_everything_a_past_critical_is_drawn_before_low_events(desk):
+    desk.at(1).take(kvn(1.1, CRITICAL))
+    desk.at(-1).take(*(kvn(1, LOW, before(-2), second=str(n)) for n in range(30)), kvn(1, HIGH, before(-2), second="X"))
+    levels = texts(briefed(desk, everything=True), "//article/h2/span")
+    assert levels[:3] == ["high", "critical", "low"]
