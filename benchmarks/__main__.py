@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import alerting, burns, commands, features, loading, probability, reading, scale, soak, training
+from benchmarks import alerting, burns, commands, features, loading, probability, reading, scale, service, soak, training
 from benchmarks.measuring import Bench
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
 from tests.support.real_data import DATA
@@ -22,6 +22,9 @@ BENCHMARKS = {
     "startup": commands.run_startup,
     "growth": commands.run_growth,
     "scale": scale.run,
+    "latency": service.run_latency,
+    "archive": service.run_archive,
+    "idle": service.run_idle,
     "soak": soak.run,
 }
 

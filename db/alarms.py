@@ -14,6 +14,8 @@ class Alarm(NamedTuple):
     name: str
     tell_at: datetime
     told_at: datetime | None = None
+    detail: str | None = None
+    repeats: int = 0
 
 
 def standing_alarms(connection: Connection) -> dict[str, Alarm]:

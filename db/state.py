@@ -13,6 +13,12 @@ def read_state(connection: Connection, name: str, default: Any = None) -> Any:
     return default if value is None else value
 
 
+def read_states(connection: Connection, prefix: str) -> list[Any]:
+    """Give the values whose names start so."""
+    query = select(service_state.c.value).where(service_state.c.name.startswith(prefix))
+    return list(connection.scalars(query.order_by(service_state.c.name)))
+
+
 def write_state(connection: Connection, name: str, value: Any) -> None:
     """Store a JSON-ready value; None forgets it."""
     if value is None:

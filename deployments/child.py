@@ -1,25 +1,29 @@
-"""Runs Prefect's server or worker as a child of `serve`, and never outlives it."""
+"""Runs a part of the service as a child of `serve`, and never outlives it."""
 
-import asyncio
+import gc
 import logging
 import os
+import select
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import psutil
 
 STOP_WITHIN_S = 8
-MOST_RUNS_AT_ONCE = 8  # room for a retraining and a long load beside the three frequent flows
 
 
 class Child:
-    """The parent's handle. The child's input is a lifeline: a line asks it to stop, and its closing kills it."""
+    """The parent's handle. The child's input is a lifeline: a byte asks it to stop, and its closing kills it.
+
+    The child answers on it once it is ready.
+    """
 
     def __init__(self, role: str, *arguments: str) -> None:
         self.role = role
@@ -29,85 +33,127 @@ class Child:
     def start(self) -> None:
         # Flow runs are started as `python`, which must be this one.
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-        # A group of its own keeps Ctrl-C from it, so that the worker can be stopped before the server.
-        self._process = subprocess.Popen(
-            self._command,
-            stdin=subprocess.PIPE,
-            stdout=sys.__stderr__,
-            env=os.environ | {"PATH": path},
-            process_group=0,
-        )
+        self._lifeline, far_end = socket.socketpair()
+        with far_end:
+            # A group of its own keeps Ctrl-C from it, so that the server can be stopped last.
+            self._process = subprocess.Popen(
+                self._command,
+                stdin=far_end.fileno(),
+                stdout=sys.__stderr__,
+                env=os.environ | {"PATH": path},
+                process_group=0,
+            )
+        self.started_at_s = time.monotonic()
 
     @property
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
     @property
-    def memory_mb(self) -> float:
-        with suppress(psutil.Error):
-            return psutil.Process(self._process.pid).memory_info().rss / 1e6
-        return 0
+    def is_starting(self) -> bool:
+        return self.is_alive and not select.select([self._lifeline], [], [], 0)[0]
 
-    @property
-    def has_runs(self) -> bool:
-        with suppress(psutil.Error):
-            return bool(psutil.Process(self._process.pid).children())
-        return False
+    def ask_to_stop(self) -> None:
+        with suppress(OSError):
+            self._lifeline.send(b"s")
 
     def stop(self) -> None:
+        self.ask_to_stop()
         with suppress(subprocess.TimeoutExpired):
-            self._process.communicate(b"stop\n", timeout=STOP_WITHIN_S + 2)
+            self._process.wait(STOP_WITHIN_S + 2)
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+        self._lifeline.close()
 
 
-def _run_server(lifeline: "_Lifeline", host: str, port: str) -> None:
+def _run_server(stopping: threading.Event, host: str, port: str) -> None:
+    os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "WARNING"  # its faults show nowhere else
     import uvicorn
     from prefect.server.api.server import create_app
 
     config = uvicorn.Config(create_app(final=True), host, int(port), log_level="warning", timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
 
-    def stop() -> None:
+    def follow() -> None:
+        while not server.started and not stopping.wait(0.1):
+            pass
+        _say_ready()
+        stopping.wait()
         server.should_exit = True
-        time.sleep(STOP_WITHIN_S)
 
-    lifeline.on_stop = stop
+    threading.Thread(target=follow, daemon=True).start()
     server.run()
 
 
-def _run_worker(lifeline: "_Lifeline", work_pool: str) -> None:
-    from prefect.workers.process import ProcessWorker
+def _run_worker(stopping: threading.Event, own_server_started_at: str = "") -> None:
+    from deployments.worker import run_worker
 
-    def let_runs_finish() -> None:
-        deadline = time.monotonic() + STOP_WITHIN_S
-        while psutil.Process().children() and time.monotonic() < deadline:
-            time.sleep(0.1)
-
-    lifeline.on_stop = let_runs_finish
-    logging.getLogger("prefect.flow_runs").setLevel(logging.WARNING)  # else each run's log has the worker's lines too
-    worker = ProcessWorker(work_pool_name=work_pool, limit=MOST_RUNS_AT_ONCE, create_pool_if_not_found=False)
-    has_health_port = "PREFECT_WORKER_WEBSERVER_PORT" in os.environ
-    asyncio.run(worker.start(with_healthcheck=has_health_port, printer=lambda *_: None))
+    _log_in_lines()
+    run_worker(stopping, _say_ready, datetime.fromisoformat(own_server_started_at) if own_server_started_at else None)
 
 
-class _Lifeline(threading.Thread):
-    def __init__(self) -> None:
-        super().__init__(daemon=True)
-        self.on_stop: Callable[[], None] = lambda: None
+def _run_lanes(stopping: threading.Event, process: str) -> None:
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
 
-    def run(self) -> None:
-        if os.read(sys.stdin.fileno(), 64):
-            self.on_stop()
-        for process in psutil.Process().children(recursive=True):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        os._exit(0)
+    from deployments.warm import run_lanes
 
+    _log_in_lines()
+    sys.setswitchinterval(0.001)  # a lane that waits on the database gets its turn back sooner from a busy one
+    run_lanes(process, stopping, _say_ready)
+    if stopping.is_set():
+        for queue in (EventsWorker, APILogWorker):
+            queue.drain_all(timeout=2, at_exit=False)
+
+
+def _log_in_lines() -> None:
+    """Show our own warnings. Prefect's tracebacks on a failing API are left out, as the worker says that in a line."""
+    handler = logging.StreamHandler()
+    handler.setLevel(logging.WARNING)
+    for package in ("cdmcore", "services", "flows", "deployments"):
+        logging.getLogger(package).addHandler(handler)
+        logging.getLogger(package).propagate = False
+    logging.raiseExceptions = False
+
+
+def _say_ready() -> None:
+    with suppress(OSError):
+        if not _is_ready.is_set():
+            _is_ready.set()
+            gc.freeze()  # what was imported stays, so no collection need look at it again
+            os.write(sys.stdin.fileno(), b"r")
+
+
+def _follow_lifeline(stopping: threading.Event) -> None:
+    with suppress(OSError):
+        if os.read(sys.stdin.fileno(), 1):
+            stopping.set()
+            time.sleep(STOP_WITHIN_S)
+    _end()
+
+
+def _end() -> None:
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    os._exit(0)
+
+
+_is_ready = threading.Event()
 
 if __name__ == "__main__":
-    _lifeline = _Lifeline()
-    _lifeline.start()
-    _run: Callable[..., None] = _run_server if sys.argv[1] == "server" else _run_worker
-    _run(_lifeline, *sys.argv[2:])
+    _role, _stopping = sys.argv[1], threading.Event()
+    threading.Thread(target=_follow_lifeline, args=(_stopping,), daemon=True).start()
+    gc.set_threshold(50_000)  # imports and batches make many objects and little garbage
+    try:
+        if _role == "server":
+            _run_server(_stopping, *sys.argv[2:])
+        elif _role == "worker":
+            _run_worker(_stopping, *sys.argv[2:])
+        else:
+            _run_lanes(_stopping, _role)
+    except Exception:
+        logging.getLogger(__name__).critical("The %s process failed.", _role, exc_info=True)
+    finally:
+        _end()

@@ -3,14 +3,14 @@
 import os
 import socket
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from deployments.environment import configure_prefect
-from deployments.server import LOOPBACK, own_server, wait_for_api
+from cdmcore.errors import InputError
+from deployments.environment import LOOPBACK, configure_prefect
+from deployments.server import own_server
 from services.settings import Settings, load_settings
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def run_demo(announce: Callable[[str], None]) -> Settings:
     settings = _scratch_home()
     with socket.create_server((LOOPBACK, 0)) as listener:
         port = listener.getsockname()[1]
-    configure_prefect(settings, port)
+    configure_prefect(settings, (LOOPBACK, port))
     announce("Starting Prefect and simulating a fleet. This takes about half a minute.")
     with own_server(settings, LOOPBACK, port) as server:
         # Imported only now, so that the server starts meanwhile and Prefect finds its settings.
@@ -34,7 +34,10 @@ def run_demo(announce: Callable[[str], None]) -> Settings:
         by_cutoff, since = in_two_waves(demo_cdms(datetime.now(UTC)))
         for cdms, name in ((by_cutoff, "up to the cutoff"), (since, "since the cutoff")):
             settled_at = _drop_in_inbox(settings, name, cdms)
-            wait_for_api(threading.Event(), server)
+            while server.is_starting:
+                time.sleep(0.1)
+            if not server.is_alive:
+                raise InputError("the Prefect server stopped while starting; its log is above")
             announce(f"Running ingest, assess and notify on the {len(cdms)} CDMs {name}.")
             time.sleep(max(settled_at - time.monotonic(), 0))
             ingest_flow()

@@ -1,52 +1,58 @@
-"""The service: a Prefect server, the deployments and a worker, kept running until asked to stop."""
+"""The service: two warm processes, a Prefect server and a worker, kept running until asked to stop."""
 
-import gc
 import logging
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from deployments.child import Child
-from deployments.environment import configure_prefect
-from deployments.server import LOOPBACK, own_server, wait_for_api
-from services.health.watchdog import Watchdog
+from deployments.environment import LOOPBACK, configure_prefect, sign_in_advice
+from deployments.server import own_server
 from services.home import open_home
-from services.jobs import expect_jobs
+from services.jobs import PROCESSES, expect_jobs, record
 from services.settings import Settings
 
 logger = logging.getLogger(__name__)
 
-CHILD_CHECK_S = 2
-RENEW_OVER_MB = 750  # Prefect's server and worker creep up with each run, and a fresh one costs only seconds
-UPKEEP_S = 60
-MISSED_AFTER = timedelta(minutes=2)
-ABANDONED_AFTER = timedelta(hours=12)
+CHILD_CHECK_S = 0.5
+START_WITHIN_S = 120
+LONGEST_RESTART_PAUSE_S = 10
+STAYED_UP_S = 60
 
 
 def serve(settings: Settings, host: str, port: int, with_worker: bool, announce: Callable[[str], None]) -> None:
-    """Run until SIGINT, SIGTERM or SIGHUP, then stop the worker and the server in that order."""
-    stopping = _stop_on_signals()
+    """Run until SIGINT, SIGTERM or SIGHUP, then stop the server last."""
+    stopping, started_at = _stop_on_signals(), datetime.now(UTC)
     has_own_server = not with_worker or not os.environ.get("PREFECT_API_URL")
-    configure_prefect(settings, port if has_own_server else None)
+    configure_prefect(settings, (host, port) if has_own_server else None)
     with ExitStack() as running:
         if with_worker:
             settings.inbox.mkdir(exist_ok=True)
-            expect_jobs(open_home(settings).engine, list(settings.schedules.intervals), datetime.now(UTC))
-        server = running.enter_context(own_server(settings, host, port)) if has_own_server else None
-        if not wait_for_api(stopping, server):
-            return
-        children = [server] if server else []
+            engine = open_home(settings).engine
+            expect_jobs(engine, list(settings.schedules.intervals), started_at)
+            for job_name in PROCESSES.values():
+                record(engine, job_name)
+            engine.dispose()
+        children = [running.enter_context(own_server(settings, host, port))] if has_own_server else []
         if with_worker:
-            children.append(_start_worker(settings, stopping, alone=has_own_server))
-            running.callback(children[-1].stop)
-            announce(f"Drop CDM files in {settings.inbox}")
-        if has_own_server:
-            announce(f"The Prefect UI is at http://{LOOPBACK}:{port}")
-        announce("Serving. Press Ctrl-C to stop.")
-        _keep_alive(children, stopping)
+            workers = [Child(process) for process in PROCESSES]
+            workers.append(Child("worker", started_at.isoformat() if has_own_server else ""))
+            running.callback(_stop_together, workers)
+            children += workers
+
+        def say_serving() -> None:
+            if with_worker:
+                announce(f"Drop CDM files in {settings.inbox}")
+            if has_own_server:
+                announce(f"The Prefect UI is at http://{LOOPBACK}:{port}. {sign_in_advice(settings)}")
+                announce(f"Health, the last alert and the worklist are at http://{LOOPBACK}:{port}/artifacts")
+            announce("Serving. Press Ctrl-C to stop.")
+
+        _keep_alive(children, stopping, say_serving)
 
 
 def _stop_on_signals() -> threading.Event:
@@ -57,45 +63,26 @@ def _stop_on_signals() -> threading.Event:
     return stopping
 
 
-def _start_worker(settings: Settings, stopping: threading.Event, alone: bool) -> Child:
-    # These import Prefect, which has only now been configured.
-    from deployments.runs import close_abandoned_runs, drop_missed_runs, start_now
-    from deployments.schedules import WORK_POOL, deploy
-
-    frequent = [*settings.schedules.intervals, "spacetrack"]
-    started_at = datetime.now(UTC)
-    drop_missed_runs(frequent, started_at)
-    deployments = deploy(settings)
-    if alone:
-        close_abandoned_runs(deployments, started_at)
-    start_now(deployments["assess"])
-
-    def tidy_runs(now: datetime) -> None:
-        drop_missed_runs(frequent, now - MISSED_AFTER)
-        close_abandoned_runs(deployments, now - ABANDONED_AFTER)
-
-    for upkeep in (tidy_runs, Watchdog(settings).check):
-        threading.Thread(target=_repeat, args=(upkeep, stopping), daemon=True).start()
-    return Child("worker", WORK_POOL)
+def _stop_together(children: list[Child]) -> None:
+    for child in children:
+        child.ask_to_stop()
+    for child in children:
+        child.stop()
 
 
-def _repeat(upkeep: Callable[[datetime], None], stopping: threading.Event) -> None:
-    while not stopping.wait(UPKEEP_S):
-        try:
-            upkeep(datetime.now(UTC))
-        except Exception as error:
-            logger.warning("Upkeep failed, and will be tried again: %r", error)
-        gc.collect()  # closed API clients are large, and too few to prompt a collection
-
-
-def _keep_alive(children: list[Child], stopping: threading.Event) -> None:
+def _keep_alive(children: list[Child], stopping: threading.Event, on_started: Callable[[], None]) -> None:
+    """Start again any child that ends: at once the first time, and after a pause if it keeps ending."""
+    has_started, started_by_s = False, time.monotonic() + START_WITHIN_S
+    pauses_s = dict.fromkeys(children, 0.0)
     while not stopping.wait(CHILD_CHECK_S):
+        now_s = time.monotonic()
+        if not has_started and (now_s > started_by_s or not any(child.is_starting for child in children)):
+            has_started = True
+            on_started()
         for child in children:
-            if not child.is_alive:
-                logger.error("The Prefect %s stopped; starting it again.", child.role)
-            elif child.memory_mb > RENEW_OVER_MB and not any(other.has_runs for other in children):
-                logger.warning("The Prefect %s has grown past %d MB; renewing it.", child.role, RENEW_OVER_MB)
-            else:
-                continue
-            child.stop()
-            child.start()
+            age_s = now_s - child.started_at_s
+            if not child.is_alive and age_s >= pauses_s[child]:
+                logger.error("The %s process stopped; starting it again.", child.role)
+                pauses_s[child] = 0 if age_s > STAYED_UP_S else min(2 * pauses_s[child] + 1, LONGEST_RESTART_PAUSE_S)
+                child.stop()
+                child.start()

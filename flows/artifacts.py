@@ -5,10 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from prefect.artifacts import create_markdown_artifact
+from prefect.runtime import flow_run
+from prefect.variables import Variable
 
+from db.views import AlertRow
 from services import phrases
+from services.health.checks import Check
 from services.intake.ingest import Load
-from services.views.events import ListedEvent
+from services.views.events import ListedEvent, by_pair
+from services.views.explanations import remarks_of_passes
 
 MOST_ROWS = 200
 
@@ -16,6 +21,36 @@ MOST_ROWS = 200
 def publish_load(load: Load) -> None:
     refused = [(_as_text(refusal.source), refusal.line or "", _as_text(refusal.cause)) for refusal in load.refusals]
     _publish("load", str(load), ("File", "Line", "Cause"), refused)
+
+
+def publish_health(checks: Sequence[Check], now: datetime) -> None:
+    alarms = [check.name for check in checks if not check.ok]
+    state = f"ALARM: {', '.join(alarms)}" if alarms else "Healthy"
+    summary = f"{state}, as of {phrases.time_text(now)}"
+    rows = [
+        (_as_text(check.name), "ok" if check.ok else "**ALARM**", _as_text(check.detail))
+        for check in sorted(checks, key=lambda check: check.ok)
+    ]
+    _show_in_variable("cdmwatch_health", summary)
+    _publish("health", _as_text(summary), ("Check", "State", "Detail"), rows)
+
+
+def publish_alerts(alerts: Sequence[AlertRow], headline: str) -> None:
+    """The UI links each version of an artifact to its run, so this one leads to the run that last alerted."""
+    rows = [
+        (
+            alert.alert_id,
+            alert.event_id,
+            alert.level,
+            alert.reason.replace("_", " "),
+            _as_text(phrases.pair_text(alert)),
+            _unbroken(phrases.pc_with_arrow(alert)),
+        )
+        for alert in alerts
+    ]
+    summary = f"{_as_text(headline)}, at {phrases.time_text(max(alert.raised_at for alert in alerts))}."
+    _show_in_variable("cdmwatch_last_alert", f"{headline}, from {flow_run.flow_name} run {flow_run.id}")
+    _publish("last-alert", summary, ("Alert", "Event", "Level", "Reason", "Objects", "Pc"), rows)
 
 
 def publish_retraining(outcome: str, facts: Mapping[str, str]) -> None:
@@ -34,9 +69,9 @@ def publish_worklist(events: Sequence[ListedEvent], now: datetime) -> None:
             _unbroken(phrases.pc_with_arrow(event)),
             _unbroken(phrases.distance_text(event.miss_distance_m)),
             "" if event.data_age is None else _unbroken(phrases.duration_text(event.data_age)),
-            ", ".join(event.remarks),
+            _as_text(", ".join(remarks_of_passes([event, *others]))),
         )
-        for event in events
+        for event, *others in by_pair(events)
     ]
     _publish("worklist", f"Events that need attention at {phrases.time_text(now)}: {len(events):,}.", header, rows)
 
@@ -47,6 +82,11 @@ def _publish(key: str, summary: str, header: Sequence[str], rows: Sequence[Seque
     if len(rows) > MOST_ROWS:
         lines.append(f"And {len(rows) - MOST_ROWS:,} more.")
     create_markdown_artifact("\n".join(lines), key=key, description=summary)
+
+
+def _show_in_variable(name: str, text: str) -> None:
+    """The UI's menu has no link to artifacts, so the two things that people look for first are variables too."""
+    Variable.set(name, text, overwrite=True)
 
 
 def _row(cells: Iterable[object]) -> str:

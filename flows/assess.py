@@ -1,47 +1,59 @@
-"""Assesses what is due, has any alerts sent, and keeps the briefing current."""
+"""Triages what is due, whether or not anything can be loaded."""
 
+import time
 from datetime import UTC, datetime
 
-from prefect import flow, task
+from prefect import flow
 
-from flows.artifacts import publish_worklist
-from flows.logs import run_name, tell
-from flows.notify import notify_flow
-from flows.sources import fetch_cdms, load_inbox
-from services.assessment.assess import Assessed, assess
-from services.home import open_home
-from services.intake.spacetrack import is_behind
-from services.jobs import job
-from services.pages.current import refresh_briefing
-from services.views.reading import list_events
+from flows.providers import fetch_cdms
+from flows.runs import alarm_on_timeout, carrying_on, current_run, reported
+from flows.steps import follow_triage, load_inbox, send_outbox, stay_for_more, triage
+from services.assessment.assess import is_due
+from services.home import Home, open_service_home
+from services.intake.inbox_files import Size
+from services.intake.providers import PROVIDERS
 
 
-@flow(name="assess", flow_run_name=run_name)
-def assess_flow(inbox_is_loaded: bool = False) -> None:
-    """Forecast the events that have reached their cutoff, and triage new CDMs."""
-    # A forecast is stored for good, so after downtime the backlog comes first. A source that fails stops nothing.
-    if is_behind(*open_home(), datetime.now(UTC)):
-        fetch_cdms(return_state=True)
-    if not inbox_is_loaded and load_inbox(return_state=True).result(raise_on_failure=False) is None:
-        return  # another run is loading it, and assesses next
-    assessed = assess_due_events()
-    if assessed.alerts_queued or assessed.reminders:
-        notify_flow()
-    update_views(changed=assessed.events > 0)
+@flow(name="assess", timeout_seconds=3600, on_failure=[alarm_on_timeout])
+@reported
+def assess_flow(follow_up: bool = True, linger_seconds: float = 0) -> None:
+    """Triage new CDMs, and the events that have reached a cutoff or are due a reminder.
+
+    Args:
+        follow_up: Also send the alerts, load any backlog, forecast, and draw the briefing.
+        linger_seconds: Wait this long for further work before ending.
+    """
+    started_at, run = datetime.now(UTC), current_run.get()
+    with carrying_on():
+        triage()
+        if linger_seconds and not run.alert_ids:
+            home = open_service_home()
+            stay_for_more(lambda: is_left_for_triage(home, datetime.now(UTC)), triage, linger_seconds)
+    if follow_up:
+        if run.outcomes:
+            with carrying_on():
+                send_outbox()
+        _catch_up()
+        follow_triage(started_at)
 
 
-@task(name="Assess due events")
-def assess_due_events() -> Assessed:
-    with job("assess") as (engine, settings):
-        assessed = assess(engine, settings, datetime.now(UTC))
-    if assessed.events:
-        tell(assessed)
-    return assessed
+def is_left_for_triage(home: Home, now: datetime) -> bool:
+    """Whoever loaded a CDM may be about to triage it, and a second run would then find nothing to do."""
+    if not is_due(*home, now):
+        return False
+    time.sleep(0.15)
+    return is_due(*home, now)
 
 
-@task(name="Update the briefing and worklist")
-def update_views(changed: bool) -> None:
-    now = datetime.now(UTC)
-    with job("briefing") as (engine, settings):
-        if refresh_briefing(engine, settings, now, changed):
-            publish_worklist(list_events(engine, settings, now), now)
+def _catch_up() -> None:
+    """After downtime, load what was missed before forecasting. A source that fails stops nothing."""
+    for provider in PROVIDERS:
+        with carrying_on():
+            if provider.is_behind(*open_service_home(), datetime.now(UTC)):
+                fetch_cdms(provider)
+    for size in Size:
+        with carrying_on():
+            while load_inbox(size):
+                triage()
+    with carrying_on():
+        triage()

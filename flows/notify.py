@@ -1,27 +1,20 @@
-"""Checks the service's health and empties the outbox."""
+"""Empties the outbox. The run fails if a route does."""
 
-from datetime import UTC, datetime
+from prefect import flow
 
-from prefect import flow, get_run_logger, task
-
-from flows.logs import run_name, tell
-from services.alerting.deliver import remember_routes
-from services.health.notify import notify
-from services.jobs import job
+from flows.runs import alarm_on_timeout, carrying_on, reported
+from flows.steps import check_health, send_outbox
 
 
-@flow(name="notify", flow_run_name=run_name)
-def notify_flow() -> None:
-    """Send waiting alerts, reminders and health alarms."""
+@flow(name="notify", timeout_seconds=3600, on_failure=[alarm_on_timeout])
+@reported
+def notify_flow(with_health: bool = True) -> None:
+    """Send waiting alerts, reminders and health alarms.
+
+    Args:
+        with_health: Check the service's health first. The run then also fails on any alarm.
+    """
+    if with_health:
+        with carrying_on():  # a fault in a health check must not hold back an alert
+            check_health()
     send_outbox()
-
-
-@task(name="Check health and send the outbox")
-def send_outbox() -> None:
-    with job("notify") as (engine, settings):
-        remember_routes(engine, settings)
-        delivered, failed_checks = notify(engine, settings, datetime.now(UTC))
-    if delivered.notifications or delivered.waiting:
-        tell(delivered)
-    for check in failed_checks:
-        get_run_logger().warning("Health alarm: %s: %s", check.name, check.detail)

@@ -9,6 +9,7 @@ from sqlalchemy import Engine
 
 from db.schema import open_engine
 from services.settings import Settings, load_settings
+from services.settings.last_good import working_settings
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,11 @@ def open_home(settings: Settings | None = None) -> Home:
                 _engines.popitem()[1].dispose()
             _engines[address] = open_database(settings)
         return Home(_engines[address], settings)
+
+
+def open_service_home() -> Home:
+    """Open it for the service, which goes on with the last good settings while the file is broken."""
+    return open_home(working_settings())
 
 
 def open_database(settings: Settings) -> Engine:

@@ -1,4 +1,4 @@
-"""Records how each scheduled job last ended, so that a failing or stopped one is noticed."""
+"""Records how each of the service's jobs last ended, so that a failing or stopped one is noticed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,23 +9,25 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from db.jobs import Run, last_runs, record_run
 from db.state import read_state, write_state
-from services.home import Home, open_home
+from services.faults import cause_of
+from services.home import Home, open_service_home
 
 FIRST_SERVED = "first served"
-LONGEST_CAUSE = 300
+PREFECT = "prefect"  # a job of the worker's: whether Prefect's API could be used
+PROCESSES = {"alerts": "process alerts", "background": "process background"}  # the warm ones, and each one's job
 
 
 @contextmanager
 def job(name: str) -> Iterator[Home]:
     """Open the home for one run of a job, and record how the run ends."""
-    home = open_home()
+    home = open_service_home()
     try:
         yield home
     except Exception as error:
         with suppress(SQLAlchemyError):  # the database may be what failed
-            _record(home.engine, name, f"{type(error).__name__}: {error}"[:LONGEST_CAUSE])
+            record(home.engine, name, cause_of(error))
         raise
-    _record(home.engine, name, None)
+    record(home.engine, name)
 
 
 def last_ended_at(connection: Connection, name: str) -> datetime | None:
@@ -42,6 +44,6 @@ def expect_jobs(engine: Engine, names: list[str], now: datetime) -> None:
             write_state(connection, FIRST_SERVED, now.isoformat())
 
 
-def _record(engine: Engine, name: str, failure: str | None) -> None:
+def record(engine: Engine, name: str, failure: str | None = None) -> None:
     with engine.begin() as connection:
         record_run(connection, Run(name, datetime.now(UTC), failure))

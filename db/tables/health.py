@@ -3,11 +3,13 @@
 from sqlalchemy import (
     JSON,
     Column,
+    ForeignKey,
+    Integer,
     Table,
     Text,
 )
 
-from db.tables.base import UtcTime, metadata
+from db.tables.base import Id, UtcTime, metadata
 
 service_state = Table(
     "service_state",
@@ -37,4 +39,18 @@ alarms = Table(
     Column("name", Text, primary_key=True),
     Column("tell_at", UtcTime, nullable=False),
     Column("told_at", UtcTime),
+    Column("detail", Text),  # as it was last told
+    Column("repeats", Integer, nullable=False, server_default="0"),  # how often it has lately been told again
+)
+
+published_alerts = Table(
+    "published_alerts",  # those that Prefect has been given as events
+    metadata,
+    Column("alert_id", Id, ForeignKey("alerts.alert_id"), primary_key=True, autoincrement=False),
+)
+
+told_refusals = Table(
+    "told_refusals",  # the open quarantine entries that an alarm has named
+    metadata,
+    Column("quarantine_id", Id, ForeignKey("quarantine.quarantine_id"), primary_key=True, autoincrement=False),
 )

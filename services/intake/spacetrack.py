@@ -17,7 +17,7 @@ from cdmcore.formats.files import read_bytes
 from cdmcore.triage.levels import Level
 from db.events import alerted_events
 from services.fleet import adopt_fleet
-from services.intake.polling import POLL_EVERY, TIMEOUT_S, Poll, Provider, ProviderError, Run, keep_login, read_login
+from services.intake.polling import TIMEOUT_S, Provider, ProviderError, Run, keep_login, read_login
 from services.settings import Settings
 
 # The site allows under 30 requests a minute and 300 an hour, all CDMs once in 8 hours, and one event once an hour.
@@ -182,5 +182,3 @@ def _has_budget(run: Run) -> bool:
 
 
 PROVIDER = Provider("spacetrack", "Space-Track", lambda settings: settings.spacetrack.is_on, _fetch)
-poll, is_behind, SpaceTrackError = PROVIDER.poll, PROVIDER.is_behind, ProviderError
-__all__ = ["POLL_EVERY", "PROVIDER", "Poll", "SpaceTrackError", "is_behind", "poll"]

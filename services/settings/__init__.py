@@ -79,9 +79,9 @@ def home_folder() -> Path:
     return Path(os.environ.get("CDMWATCH_HOME") or "~/.cdmwatch").expanduser().resolve()
 
 
-def load_settings() -> Settings:
+def load_settings(file_name: str = SETTINGS_FILE_NAME) -> Settings:
     """Read and check the settings. Errors name the setting but never its value, which may be a secret."""
-    path = home_folder() / SETTINGS_FILE_NAME
+    path = home_folder() / file_name
     tables = "|".join(name for name, field in Settings.model_fields.items() if isinstance(field.default, BaseModel))
     for name in os.environ:
         if typo := re.fullmatch(rf"(CDMWATCH_(?:{tables.upper()}))_([A-Z].*)", name):

@@ -15,9 +15,11 @@ class Health(Section):
 
 
 class Schedules(Section):
-    ingest_seconds: float = Field(30, ge=5)
-    assess_seconds: float = Field(60, ge=5)
-    notify_seconds: float = Field(60, ge=5)
+    """How often Prefect runs each flow unasked. The service does not wait for these: they are its safety net."""
+
+    ingest_seconds: float = Field(900, ge=5)
+    assess_seconds: float = Field(900, ge=5)
+    notify_seconds: float = Field(900, ge=5)
     retrain_cron: str = "0 3 * * 0"
 
     @field_validator("retrain_cron")

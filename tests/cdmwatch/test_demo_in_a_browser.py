@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
@@ -18,6 +19,7 @@ from tests.support.cdms import CRITICAL, kvn, write
 from tests.support.command import CDMWATCH, cdmwatch, cdmwatch_json, wait_until
 from tests.support.mocks import Webhook
 from tests.support.postgres import free_port
+from tests.support.serving import PrefectApi, prefect_login
 
 NAMES = (
     "<img src=x onerror=alert(1)><b>B</b> &amp; </td>",
@@ -66,12 +68,14 @@ def served(demo):
     port = free_port()
     address = f"http://127.0.0.1:{port}"
 
+    login = prefect_login(demo.home)
+
     def is_published():
         assert service.poll() is None
-        try:
-            return "onerror" in httpx.get(f"{address}/api/artifacts/worklist/latest", trust_env=False).text
-        except httpx.TransportError:
-            return False
+        with suppress(httpx.TransportError), PrefectApi(port, login) as api:
+            keys = {"worklist": "onerror", "last-alert": "onerror", "load": "Read 3 CDMs", "health": "Healthy"}
+            return all(text in api.get(f"/artifacts/{key}/latest").text for key, text in keys.items())
+        return False
 
     with subprocess.Popen([*CDMWATCH, "serve", "--port", str(port)], env=demo.env) as service:
         try:
@@ -137,12 +141,32 @@ def test_the_briefing_fits_the_screen_and_needs_no_other_file(page, demo, width)
     expect(event).to_contain_text("Similar past event")
 
 
-def test_the_demos_runs_are_in_the_prefect_ui_afterwards(page, served):
-    page.goto(f"{served}/artifacts/key/load")
-    runs = page.get_by_role("link", name=re.compile(r"^(ingest|assess) \d{4}-"))
-    expect(runs).to_have_count(3)  # the demo's two loads, and the awkward names', which either flow may take
+@pytest.fixture
+def prefect_ui(page, demo, served):
+    """The UI's first page, after signing in as `serve` advises."""
+    page.goto(served)
+    page.locator("input").fill(":".join(prefect_login(demo.home)))
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/dashboard*")
+    return page
+
+
+def test_the_demos_runs_are_in_the_prefect_ui_afterwards(prefect_ui, served):
+    prefect_ui.goto(f"{served}/artifacts/key/load")
+    runs = prefect_ui.locator("a[href*='/runs/flow-run/']")
+    expect(runs).to_have_count(3)  # the demo's two loads, and the awkward names'
     runs.last.click()
-    expect(page.get_by_text(re.compile(r"Read \d{3} CDMs")).first).to_be_visible()
+    expect(prefect_ui.get_by_text(re.compile(r"Read \d{3} CDMs")).first).to_be_visible()
+
+
+def test_three_clicks_show_the_services_health_and_the_run_that_last_alerted(prefect_ui):
+    prefect_ui.get_by_role("link", name="Variables").click()
+    expect(prefect_ui.locator("tr", has_text="cdmwatch_health")).to_contain_text("Healthy, as of")
+    expect(prefect_ui.locator("tr", has_text="cdmwatch_last_alert")).to_contain_text("CRITICAL: OURSAT vs")
+    prefect_ui.get_by_role("link", name="Runs").click()
+    prefect_ui.get_by_role("link", name=re.compile("^CRITICAL: OURSAT vs")).first.click()
+    expect(prefect_ui.get_by_text(re.compile(r"Alert \d+\. CRITICAL: OURSAT vs")).first).to_be_visible()
+    expect(prefect_ui.locator("img[src=x], a[href='/b']")).to_have_count(0)
 
 
 def test_markup_in_a_name_stays_text_in_the_briefing(page, demo, served):
@@ -153,6 +177,7 @@ def test_markup_in_a_name_stays_text_in_the_briefing(page, demo, served):
     expect(page.locator("img, b, script")).to_have_count(0)
 
 
+@pytest.mark.usefixtures("prefect_ui")
 def test_markup_in_a_name_stays_text_in_the_worklist_artifact(page, served):
     page.goto(f"{served}/artifacts/key/worklist")
     page.locator("a[href*='/artifacts/artifact/']").first.click()

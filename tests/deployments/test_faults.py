@@ -21,12 +21,11 @@ from services.intake.ingest import ingest_files
 from services.settings import Settings
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
 from tests.support.command import wait_until
-from tests.support.compose import PREFECT_LOGIN, Container, compose_services
+from tests.support.compose import Container, compose_services
 from tests.support.postgres import Postgres, free_port
-from tests.support.serving import ask_prefect
+from tests.support.serving import is_assessed
 
 KILLS = int(os.environ.get("CDMWATCH_TEST_KILLS", "6"))
-FLOWS = ("ingest", "assess", "notify")
 EVENTS_PER_WAVE = 12
 RECORDS = {
     "cdms": "SELECT e.other_id, c.digest, c.risk, t.text FROM cdms c JOIN events e USING (event_id)"
@@ -57,36 +56,70 @@ def records(engine):
         return {name: Counter(map(tuple, connection.exec_driver_sql(query))) for name, query in RECORDS.items()}
 
 
-def kill_a_run_at_work(workers, flow_name, prefect_port, database_port, generator):
-    """Kill a run of the flow at a random moment after it has reached the database, if one is there now."""
-    (deployment,) = [
-        item for item in ask_prefect(prefect_port, "deployments", auth=PREFECT_LOGIN) if item["name"] == flow_name
-    ]
-    deadline, flow_of = time.monotonic() + 15, {}
-    while time.monotonic() < deadline:
-        for process in (process for worker in workers for process in worker.descendants()):
-            with suppress(psutil.Error, KeyError):
-                if process.pid not in flow_of:
-                    url = f"http://127.0.0.1:{prefect_port}/api/flow_runs/{process.environ()['PREFECT__FLOW_RUN_ID']}"
-                    flow_of[process.pid] = httpx.get(url, auth=PREFECT_LOGIN, timeout=60).json()["deployment_id"]
-                if flow_of[process.pid] == deployment["id"] and any(
-                    connection.raddr and connection.raddr.port == database_port
-                    for connection in process.net_connections()
-                ):
-                    time.sleep(generator.expovariate(1 / 0.15))
-                    if process.status() != psutil.STATUS_ZOMBIE:
-                        process.kill()
-                        return True
-        time.sleep(0.02)
-    return False
+def kill_owner(workers, is_its_connection):
+    """Kill the workers' process that has such a connection, and give its role."""
+    for process in (process for worker in workers for process in worker.descendants()):
+        with suppress(psutil.Error):
+            if any(connection.raddr and is_its_connection(connection) for connection in process.net_connections()):
+                role = process.cmdline()[-1]
+                process.kill()
+                return role
+    return None
+
+
+def kill_a_writer(workers, engine, spared):
+    """Let that many transactions pass, and kill the process that is writing the next."""
+    writing = (
+        "SELECT backend_xid::text, client_port FROM pg_stat_activity"
+        " WHERE datname = current_database() AND backend_xid IS NOT NULL"
+    )
+    deadline, seen = time.monotonic() + 4, set()
+    with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        while time.monotonic() < deadline:
+            for transaction, port in connection.exec_driver_sql(writing).all():
+                seen.add(transaction)
+                if len(seen) > spared and (role := kill_owner(workers, lambda it, port=port: it.laddr.port == port)):
+                    return role
+            time.sleep(0.002)
+    return None
+
+
+class Ambush(list):
+    """A mock's list of messages, which can kill a sender after its message has arrived and before it is answered."""
+
+    def __init__(self, workers, port):
+        self.workers, self.port, self.is_set = workers, port, False
+
+    def append(self, message):
+        super().append(message)
+        if self.is_set and kill_owner(self.workers, lambda connection: connection.raddr.port == self.port):
+            self.is_set = False
+
+
+def has_caught_up(home, engine):
+    return not any((home / "inbox").iterdir()) and is_assessed(engine)
+
+
+def is_outbox_empty(engine):
+    with engine.connect() as connection:
+        return not connection.exec_driver_sql("SELECT 1 FROM outbox WHERE done_at IS NULL").first()
+
+
+def count_repeats(mock):
+    """Count the notifications that tell of an alert again."""
+    told, repeats = set(), 0
+    for item in mock.received:
+        ids = set(re.findall(r"alert-\d+", item["message"]))
+        repeats += bool(ids & told)
+        told |= ids
+    return repeats
 
 
 @pytest.mark.usefixtures("postgres")
 def test_kills_a_database_crash_and_dead_routes_lose_repeat_and_change_nothing(home, tmp_path, webhook, mailbox):
     services, generator, started_at = compose_services(home), random.Random(1), datetime.now(UTC)
     (home / "settings.toml").write_text(
-        f"routes = {{ hook.url = '{webhook.url}', mail.url = '{mailbox.url}' }}\n"
-        "schedules = { ingest_seconds = 8, assess_seconds = 12, notify_seconds = 12 }"
+        f"routes = {{ hook.url = '{webhook.url}', mail.url = '{mailbox.url}' }}\nschedules.assess_seconds = 90"
     )
     with ExitStack() as running:
         database = running.enter_context(Postgres(durable=True))
@@ -96,6 +129,9 @@ def test_kills_a_database_crash_and_dead_routes_lose_repeat_and_change_nothing(h
             running.enter_context(Container(services["worker"], home, tmp_path / f"{number}.log", port, url))
             for number in (1, 2)
         ]
+        calm = Settings(home=tmp_path / "calm", database_url=database.new_database())
+        undisturbed, disturbed = open_database(calm), open_database(Settings(home=home, database_url=url))
+        webhook.received = ambush = Ambush(workers, webhook.port)
         for container in (server, *workers):
             container.wait_until_serving()
             wait_until(container.is_healthy)
@@ -103,43 +139,54 @@ def test_kills_a_database_crash_and_dead_routes_lose_repeat_and_change_nothing(h
 
         def crash_database():
             database.crash()
-            time.sleep(2)
+            time.sleep(1)
             database.start()
 
         def kill_a_worker():
             workers[0].kill()
             workers[0].start()
 
-        disturbances = [webhook.down, mailbox.down, crash_database, webhook.up, kill_a_worker, mailbox.up]
-        kills, waves = 0, []
-        while kills < KILLS or kills % len(disturbances):
-            assert len(waves) < 3 * KILLS + 20, "runs have stopped coming"
+        def take_routes_down_for_a_wave():
+            webhook.down(), mailbox.down()
+            drop_wave()
+            time.sleep(1)
+            webhook.up(), mailbox.up()
+
+        def drop_wave():
+            """Each wave is assessed before the next comes, as CDMs that overtake others rightly alert otherwise."""
+            wait_until(lambda: has_caught_up(home, disturbed))
             waves.append(tmp_path / f"wave-{len(waves):03}.kvn")
             waves[-1].write_text(wave(len(waves) - 1, started_at))
             os.link(waves[-1], home / "inbox" / waves[-1].name)
-            if kill_a_run_at_work(workers, FLOWS[kills % len(FLOWS)], port, database.port, generator):
-                disturbances[kills % len(disturbances)]()
-                kills += 1
 
-        calm = Settings(home=tmp_path / "calm", database_url=database.new_database())
-        undisturbed, disturbed = open_database(calm), open_database(Settings(home=home, database_url=url))
+        disturbances = {1: take_routes_down_for_a_wave, 2: crash_database, 4: kill_a_worker}
+        killed, waves = [], []
+        while len(killed) < KILLS:
+            assert len(waves) < 5 * KILLS + 20, "runs have stopped coming"
+            ambush.is_set = is_ambush = len(killed) % 5 == 0
+            drop_wave()
+            if is_ambush:
+                wait_until(lambda: not ambush.is_set)
+            if role := "sender" if is_ambush else kill_a_writer(workers, disturbed, generator.randrange(4)):
+                killed.append(role)
+                disturbances.get(len(killed) % 10, lambda: None)()
+
         for path in waves:
             ingest_files(undisturbed, calm, [path], started_at)
             assess(undisturbed, calm, started_at)
 
-        def has_settled():
-            busy = "SELECT 1 FROM events WHERE due_at <= now() UNION SELECT 1 FROM outbox WHERE done_at IS NULL"
-            is_inbox_empty = not any((home / "inbox").iterdir())
-            with disturbed.connect() as connection:
-                return is_inbox_empty and not connection.exec_driver_sql(busy).first()
-
-        wait_until(has_settled, 420)
+        wait_until(lambda: has_caught_up(home, disturbed) and is_outbox_empty(disturbed), 420)
         expected = records(undisturbed)
         assert records(disturbed) == expected
         assert {alert[4] for alert in expected["alerts"]} >= {"early_critical", "cutoff", "escalation", "all_clear"}
         with disturbed.connect() as connection:
             alert_ids = set(connection.exec_driver_sql("SELECT 'alert-' || alert_id FROM alerts").scalars())
+        # Only a notification in flight is repeated: one to a route for each process killed or database crashed.
+        most_repeats = KILLS + sum(number % 10 in (2, 4) for number in range(1, KILLS + 1))
         for mock in (webhook, mailbox):
             assert set(re.findall(r"alert-\d+", mock.text)) == alert_ids
-        repeats = [len(re.findall(r"alert-\d+", mock.text)) - len(alert_ids) for mock in (webhook, mailbox)]
-        print(f"{kills} kills, {[len(found) for found in expected.values()]} of {list(expected)}, repeats {repeats}")
+            assert count_repeats(mock) <= most_repeats
+        assert count_repeats(webhook) > 0, "no sender was caught in the act"
+        sizes = {name: sum(found.values()) for name, found in expected.items()}
+        repeats = [f"{count_repeats(mock)} of {len(mock.received)}" for mock in (webhook, mailbox)]
+        print(f"Killed {dict(Counter(killed))}; stored {sizes}; repeated {repeats} notifications.")

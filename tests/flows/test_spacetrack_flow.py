@@ -6,8 +6,7 @@ from sqlalchemy import select
 from db import tables
 from db.jobs import last_runs
 from flows.assess import assess_flow
-from flows.spacetrack import spacetrack_flow
-from services.intake.spacetrack import SpaceTrackError
+from flows.providers import spacetrack_flow
 from tests.support.records import sample, to_flat
 from tests.support.spacetrack import IDENTITY, PASSWORD, running_site
 
@@ -35,9 +34,14 @@ def test_a_critical_cdm_on_the_site_is_notified_in_the_same_run(flow, engine, si
         assert connection.scalars(sent).all() == ["critical"]
 
 
-def test_a_refused_login_fails_the_run_and_its_health_check(engine, site, monkeypatch):
+def test_a_refused_login_fails_the_run_and_its_health_check(desk, engine, site, monkeypatch):
     monkeypatch.setenv("CDMWATCH_SPACETRACK__PASSWORD", "wrong")
-    with pytest.raises(SpaceTrackError, match="refused the login"):
-        spacetrack_flow()
+    state = spacetrack_flow(return_state=True)
+    assert state.is_failed()
+    assert "refused the login" in state.message
     with engine.connect() as connection:
         assert "refused the login" in last_runs(connection)["spacetrack"].failure
+    assert "flow spacetrack" in desk.alarms()
+    for name in ("IDENTITY", "PASSWORD"):
+        monkeypatch.delenv(f"CDMWATCH_SPACETRACK__{name}")
+    assert "flow spacetrack" not in desk.alarms()

@@ -16,15 +16,16 @@ from tests.support.serving import Serve
 PREFECT_LOGIN = ("admin", "made-up-for-a-test")
 
 
-def compose_config(**variables):
+def compose_config(env_file="", **variables):
     if shutil.which("docker-compose"):
         program = ["docker-compose"]
     elif shutil.which("docker") and subprocess.run(["docker", "compose"], capture_output=True).returncode == 0:
         program = ["docker", "compose"]
     else:
         pytest.skip("Docker Compose is not installed: `apt-get install docker-compose`; no engine is needed")
-    with tempfile.NamedTemporaryFile() as empty:  # in place of a developer's own .env
-        command = [*program, "--env-file", empty.name, "-f", REPOSITORY / "docker-compose.yml", "config"]
+    with tempfile.NamedTemporaryFile("w") as file:  # in place of a developer's own .env
+        print(env_file, file=file, flush=True)
+        command = [*program, "--env-file", file.name, "-f", REPOSITORY / "docker-compose.yml", "config"]
         return subprocess.run(command, env={"PATH": os.environ["PATH"], **variables}, capture_output=True, text=True)
 
 
@@ -47,7 +48,7 @@ class Container(Serve):
         }
         program, *arguments = map(self._local, service["command"])
         assert program == "cdmwatch"
-        variables = {name: self._local(value) for name, value in service["environment"].items()}
+        variables = {name: self._local(value) for name, value in service["environment"].items() if value}
         super().__init__(log_path, *arguments, environment=variables | {"CDMWATCH_HOME": str(data)})
         self.health_check = [self._local(word) for word in service["healthcheck"]["test"]]
 

@@ -12,17 +12,17 @@ from cdmwatch.cli.output import MOST_REFUSALS_SHOWN, print_json, remark
 
 def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="For the Prefect server and its UI.")] = 4200,
-    host: Annotated[str, typer.Option(help="Any but a loopback address needs a password.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="Any but a loopback address needs a password of your own.")] = "127.0.0.1",
     server_only: Annotated[bool, typer.Option("--server-only", help="For workers elsewhere.")] = False,
 ) -> None:
-    """Run the service: Prefect, its UI and all schedules.
+    """Run the service: it loads, assesses and notifies as soon as there is work.
 
     With PREFECT_API_URL set, this starts no server and adds a worker to that one.
     """
     from deployments import serve as service
-    from services.settings import load_settings
+    from services.settings.last_good import working_settings
 
-    service.serve(load_settings(), host, port, with_worker=not server_only, announce=remark)
+    service.serve(working_settings(), host, port, with_worker=not server_only, announce=remark)
 
 
 def status(as_json: AsJson = False) -> None:

@@ -1,0 +1,18 @@
+"""Cheap signs of how far the service has come, which it reads every few seconds."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection, func, select
+
+from db.tables.assessment import acknowledgements, alerts, decisions, events, mutes
+
+
+def newest_ids(connection: Connection) -> tuple[int | None, ...]:
+    """Give values that change with every alert, and with everything that a person records."""
+    keys = alerts.c.alert_id, acknowledgements.c.acknowledgement_id, decisions.c.decision_id, mutes.c.mute_id
+    return tuple(connection.execute(select(*(select(func.max(key)).scalar_subquery() for key in keys))).one())
+
+
+def count_awaiting_forecast(connection: Connection, since: datetime) -> int:
+    is_waiting = events.c.awaits_forecast, events.c.assessed_at <= since, events.c.fault.is_(None)
+    return connection.execute(select(func.count()).where(*is_waiting)).scalar_one()
