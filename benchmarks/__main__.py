@@ -6,7 +6,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import alerting, burns, commands, features, loading, probability, reading, scale, service, soak, training
+from benchmarks import (
+    alerting,
+    burns,
+    commands,
+    features,
+    loading,
+    probability,
+    reading,
+    scale,
+    service,
+    soak,
+    training,
+)
 from benchmarks.measuring import Bench
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
 from tests.support.real_data import DATA

@@ -33,7 +33,7 @@ def update_events(connection: Connection, by_event_id: pd.DataFrame) -> None:
 def events_of_pairs(connection: Connection, pairs: Iterable[str], earliest: datetime, latest: datetime) -> pd.DataFrame:
     """Give the events of these pairs that have a TCA between the two times."""
     columns = events.c[
-        "event_id", "pair", "tca_earliest", "tca_latest", "announced_level", "watching", "fleet_revision"
+        "event_id", "pair", "tca_earliest", "tca_latest", "announced_level", "status", "watching", "fleet_revision"
     ]
     query = select(*columns).where(
         among(connection, events.c.pair, pairs), events.c.tca_latest >= earliest, events.c.tca_earliest <= latest

@@ -37,7 +37,7 @@ def adopt_fleet(engine: Engine, settings: Settings, now: datetime) -> InForce:
         with writing(engine, "fleet") as connection:
             if _is_newer_edit(settings, newest := _newest(connection)):
                 number, fleet = _in_force(newest).revision + 1, settings.fleet.model_dump()
-                newest = Revision(number, now, _edited_at(settings), _source(settings), fleet)
+                newest = Revision(number, now, _edited_at(settings, newest), _source(settings), fleet)
                 add_revision(connection, newest)
     return _in_force(newest)
 
@@ -54,7 +54,7 @@ def fleet_fault(connection: Connection, settings: Settings) -> str | None:
     in_force = f"the fleet from {newest.source}, of {phrases.time_text(newest.adopted_at)}, is in force"
     if settings.has_fleet:
         return f"{in_force}, and differs from this home's. Make them agree, or save this home's file again to use it"
-    if newest.source == _source(settings):
+    if _is_from_this_home(newest, settings):
         return f"{in_force}, as a file with no fleet changes nothing. To return to the defaults, write one of them"
     return None
 
@@ -72,15 +72,24 @@ def _is_newer_edit(settings: Settings, newest: Revision | None) -> bool:
     if not settings.has_fleet or settings.fleet == _in_force(newest).fleet:
         return False
     # An edit from the future was made while the clock was wrong.
-    return newest is None or not _edited_at(settings) < newest.edited_at <= datetime.now(UTC)
+    return newest is None or not _edited_at(settings, newest) < newest.edited_at <= datetime.now(UTC)
 
 
-def _edited_at(settings: Settings) -> datetime:
-    """Use ctime, which also moves when an older file is copied back. Variables have no date, so they are always new."""
+def _edited_at(settings: Settings, newest: Revision | None) -> datetime:
+    """Variables have no date, so they are always new.
+
+    In the home whose file is in force, ctime also catches an older copy that was moved back. Elsewhere it would take
+    a `chmod` for an edit.
+    """
     path = settings.home / SETTINGS_FILE_NAME
     if _has_variables() or not path.exists():
         return datetime.now(UTC)
-    return datetime.fromtimestamp(path.stat().st_ctime, UTC)
+    is_in_force = newest is None or _is_from_this_home(newest, settings)
+    return datetime.fromtimestamp(path.stat().st_ctime if is_in_force else path.stat().st_mtime, UTC)
+
+
+def _is_from_this_home(revision: Revision, settings: Settings) -> bool:
+    return revision.source.startswith(str(settings.home / SETTINGS_FILE_NAME))
 
 
 def _source(settings: Settings) -> str:

@@ -24,6 +24,10 @@ class Alert(NamedTuple):
         return self.level >= self.previous_level and self.reason != Reason.MITIGATED
 
     @property
+    def is_rise(self) -> bool:
+        return self.level > self.previous_level or self.reason == Reason.REOPENED
+
+    @property
     def is_about_our_ephemeris(self) -> bool:
         """It gives the figures of our ephemeris with the burn, and not those that set the level."""
         return self.reason in (Reason.MITIGATED, Reason.BURN_FAILED)

@@ -109,11 +109,11 @@ class Series:
     def awaits_second_update(self) -> bool:
         return bool(self.holds) and self.holds[self.level].lower_updates > 0
 
-    def add(self, cdm: Reading) -> None:
+    def add(self, cdm: Reading, was_told: bool) -> None:
         self.latest, self.heard_s = cdm.or_worse(self.latest), cdm.created_s
         if cdm.level == Level.LOW and not self.holds:
             return
-        if cdm.level == Level.REVIEW and self.sound_holds.level > Level.REVIEW and not cdm.is_sound:
+        if cdm.level == Level.REVIEW and self.sound_holds.level > Level.REVIEW and not (cdm.is_sound or was_told):
             return  # an unsound lower CDM is passed over, so the sound ones around it are still in a row
         self.holds.reach(cdm)
         self.holds.leave(cdm)
@@ -170,8 +170,9 @@ class Course:
         elif cdm.is_sound:
             self._newest_sound_s = cdm.created_s
         series = self.series.get(cdm.series) or self.series.setdefault(cdm.series, Series(cdm, cdm.created_s))
-        series.add(cdm)
-        if cdm.cdm_id in self.alerted_cdm_ids:
+        was_told = cdm.cdm_id in self.alerted_cdm_ids
+        series.add(cdm, was_told)
+        if was_told:
             series.announce()
         if series.holds or self.level > Level.LOW:
             self._settle()

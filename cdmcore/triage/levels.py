@@ -51,7 +51,7 @@ REASON_MEANINGS = {
     Reason.REOPENED: "Pc has risen tenfold since it was last told",
     Reason.SETTINGS: "the settings or cdmwatch itself changed, not the CDMs",
     Reason.MITIGATED: "our ephemeris with the burn screens low",
-    Reason.BURN_FAILED: "our ephemeris with the burn has risen again",
+    Reason.BURN_FAILED: "our ephemeris with the burn does not screen low",
     Reason.BURN_CANCELLED: "the burn was cancelled",
     Reason.UNMUTED: "the pair's mute no longer covers it",
 }

@@ -19,6 +19,7 @@ from cdmcore.triage.status import (
     Mute,
     Status,
     burn_outcome,
+    last_burn_alert,
     last_decision,
     standing_burn,
     status_of,
@@ -67,21 +68,26 @@ def assess_event(cdms: Sequence[Reading], event: Event, policy: Policy, course: 
         course.pass_cutoff()
     is_watched, level = _is_watched(course, event), _level(course, event)
     burn = standing_burn(event.log)
-    outcome = burn_outcome(burn, cdms) if burn else BurnOutcome()
+    outcome = burn_outcome(burn, cdms, event.alerts) if burn else BurnOutcome()
 
     status = status_of(event.log, event.alerts, outcome, is_muted=False)
     reason = _change_of_level(course, event, level, policy, _is_due_to_settings(cdms, event, level, policy))
     reason = reason or _news_at_same_level(course, event, level, policy, status, outcome)
     alert = _alert(event, level, reason, _cdm_to_tell(reason, course, outcome)) if reason else None
     alerts = [*event.alerts, alert] if alert else event.alerts
+    if burn and alert:  # a rise that is told now can outdate the low that bore the burn out
+        outcome = burn_outcome(burn, cdms, alerts)
     status = status_of(event.log, alerts, outcome, _is_muted(event, level))
     return Verdict(course, level, is_watched, status, burn is not None, alert)
 
 
 def follow(cdms: Sequence[Reading], event: Event, policy: Policy) -> Course:
-    """A candidate that is named in a decision to burn counts in full, as our ephemeris does."""
-    if burn := standing_burn(event.log):
-        cdms = [cdm._replace(is_candidate=False) if burn.is_named_in(cdm) else cdm for cdm in cdms]
+    """A candidate that a decision has named counts in full from then on, so that no later decision lowers a level."""
+    if named := {entry.ephemeris.lower() for entry in event.log if entry.ephemeris}:
+        cdms = [
+            cdm._replace(is_candidate=False) if named & {cdm.our_ephemeris, cdm.other_ephemeris} else cdm
+            for cdm in cdms
+        ]
     alerted = {alert.cdm_id for alert in event.alerts if not alert.is_about_our_ephemeris}
     return Course(policy.cutoff_days, alerted).follow(cdms)
 
@@ -159,20 +165,17 @@ def _news_at_same_level(
         return Reason.CUTOFF
     if event.alerts[-1].is_muted and not _is_muted(event, level):
         return Reason.UNMUTED
-    return Reason.MITIGATED if outcome.borne_out_by and not _was_told_of_mitigation(event) else None
+    told = last_burn_alert(event.alerts)
+    return Reason.MITIGATED if outcome.borne_out_by and not (told and told.reason == Reason.MITIGATED) else None
 
 
 def _news_of_burn(event: Event, outcome: BurnOutcome) -> Reason | None:
     told_of = {alert.cdm_id for alert in event.alerts if alert.asks_for_attention}
-    if outcome.risen and not any(cdm.cdm_id in told_of for cdm in outcome.risen):
+    told = max((cdm.severity for cdm in outcome.risen if cdm.cdm_id in told_of), default=(Level.LOW, -math.inf))
+    if any(cdm.level > told[0] or cdm.risk >= told[1] + REOPENING_RISE for cdm in outcome.risen):
         return Reason.BURN_FAILED
     decision = last_decision(event.log)
     return Reason.BURN_CANCELLED if event.had_burn and decision and decision.action == Action.CANCELLED else None
-
-
-def _was_told_of_mitigation(event: Event) -> bool:
-    of_burns = (Reason.MITIGATED, Reason.BURN_FAILED, Reason.BURN_CANCELLED)
-    return [alert.reason for alert in event.alerts if alert.reason in of_burns][-1:] == [Reason.MITIGATED]
 
 
 def _has_reached_cutoff(course: Course, event: Event, policy: Policy) -> bool:

@@ -16,7 +16,7 @@ HEADLINES = {
     Reason.ALL_CLEAR: "ALL CLEAR",
     Reason.SETTINGS: "{level} (settings changed)",
     Reason.MITIGATED: "MITIGATED",
-    Reason.BURN_FAILED: "{level} (burn no longer clears it)",
+    Reason.BURN_FAILED: "{level} (burn does not clear it)",
     Reason.BURN_CANCELLED: "{level} (burn cancelled)",
 }
 
@@ -133,7 +133,7 @@ class News:
             was = f"; it was {alert.previous_level}" if alert.previous_level not in ("low", alert.level) else ""
             yield f"{REASON_MEANINGS[Reason(alert.reason)]}{was}."
         elif event.status == Status.OPEN:
-            yield f"critical since {phrases.time_text(alert.raised_at)}, and not acknowledged."
+            yield f"the alert of {phrases.time_text(alert.raised_at)} is not acknowledged."
         elif event.status == Status.ACKNOWLEDGED:
             yield "it is acknowledged, but the deadline is near and no decision is recorded."
         else:

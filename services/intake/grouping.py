@@ -39,9 +39,9 @@ def add_cdms(
     known, cdms = known.assign(chain=chain[: len(known)]), cdms.assign(chain=chain[len(known) :])
     known = known[known["chain"].isin(cdms["chain"])]
 
-    # Of events that a CDM has bridged, the one with the highest announced level survives.
-    urgency = known["announced_level"].map(LEVEL_NAMES.index)
-    by_urgency = known.assign(urgency=urgency).sort_values(["urgency", "event_id"], ascending=[False, True])
+    # Of events that a CDM has bridged, the highest survives, and of equals one that nobody has in hand.
+    ranked = known.assign(urgency=known["announced_level"].map(LEVEL_NAMES.index), is_open=known["status"] == "open")
+    by_urgency = ranked.sort_values(["urgency", "is_open", "event_id"], ascending=[False, False, True])
     event_of_chain = by_urgency.drop_duplicates("chain").set_index("chain")["event_id"].to_dict()
     new_chains = cdms.loc[~cdms["chain"].isin(list(event_of_chain)), "chain"].unique()
     new_ids = new_event_ids(connection, len(new_chains))

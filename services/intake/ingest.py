@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Engine
 from cdmcore.formats.files import Result, read_file
 from cdmcore.formats.results import KelvinsTable, Message, Refusal
 from cdmcore.risk.kelvins import describe_table
+from cdmcore.triage.dating import impossible_dates
 from db import quarantine
 from db.cdms import insert_kelvins_columns, insert_texts
 from db.dialect import writing
@@ -55,7 +56,7 @@ def ingest(
 ) -> Load:
     """Store what was read from each source, which has a path if it is a file that a retry can read again."""
     load = Load()
-    for batch in _batches(sources):
+    for batch in _batches(sources, now):
         revision, fleet = adopt_fleet(engine, settings, now)
         # Geometry comes before the lock, so that several loaders compute side by side.
         cdms = describe_for_fleet([message.cdm for message in batch.messages], fleet, now) if batch.messages else None
@@ -69,13 +70,15 @@ def ingest(
     return load
 
 
-def _batches(sources: Iterable[tuple[Path | None, Iterable[Result]]]) -> Iterator[_Batch]:
+def _batches(sources: Iterable[tuple[Path | None, Iterable[Result]]], now: datetime) -> Iterator[_Batch]:
     batch = _Batch()
     for path, items in sources:
         if path:
             batch.paths.append(path.as_uri())
         for item in items:
             match item:
+                case Message() if cause := impossible_dates(item.cdm, now):
+                    batch.refusals.append((path, Refusal(item.source, item.line, cause, item.text)))
                 case Message():
                     batch.messages.append(item)
                 case Refusal():

@@ -167,7 +167,7 @@ def remarks_of_passes(passes: Sequence[ListedEvent], with_alerts: bool = False) 
     """Give the remarks of a worklist row that stands for these passes of one pair, the most urgent first."""
     first, others = passes[0], [other.event_id for other in passes[1:]]
     unanswered = [str(event.alert_id) for event in passes if event.needs_acknowledging]
-    alerts = [f"alert {' '.join(unanswered[:MOST_PASSES_NAMED])}"] if unanswered and with_alerts else []
+    alerts = [f"alert {number}" for number in unanswered[:MOST_PASSES_NAMED]] if with_alerts else []
     source = [f"from {first.lead_series.partition(':')[0]}"] if first.stale and first.lead_series else []
     return [*alerts, *first.remarks, *source, *filter(None, [passes_text(first, others)])]
 

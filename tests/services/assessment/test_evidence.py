@@ -12,7 +12,6 @@ from cdmcore.formats.files import read_file
 from cdmcore.formats.writing import to_kvn
 from cdmcore.triage.levels import Level
 from services.assessment.assess import assess, is_due
-from services.fleet import fleet_fault
 from services.settings import Settings, load_settings
 from tests.support.cdms import CRITICAL, HIGH, LOW, TCA, kvn
 from tests.support.command import wait_until
@@ -145,10 +144,29 @@ def test_an_older_copy_of_the_settings_changes_nothing_and_says_so(desk, tmp_pat
     desk.configure("policy.critical_pc = 1e-5")
     desk.get(1.9, 5e-5)
     monkeypatch.setenv("CDMWATCH_HOME", str(tmp_path))
+    (tmp_path / "settings.toml").chmod(0o600)  # which is no edit
     assess(desk.engine, load_settings(), desk.now)
     assert desk.story()["level"] == "critical"
-    with desk.engine.connect() as connection:
-        assert "differs from this home's" in fleet_fault(connection, load_settings())
+    assert "differs from this home's" in desk.alarms()["fleet"]
+
+
+def test_a_fleet_that_a_variable_once_set_does_not_stay_in_force_unsaid(desk, monkeypatch):
+    monkeypatch.setenv("CDMWATCH_POLICY__CRITICAL_PC", "1e-2")
+    desk.get(1.9, CRITICAL)
+    monkeypatch.delenv("CDMWATCH_POLICY__CRITICAL_PC")
+    assert "and variables" in desk.alarms()["fleet"]
+
+
+def test_a_clock_that_is_slow_puts_no_critical_behind_the_lows_before_it(desk, hook):
+    desk.get(1.9, LOW).get(1.7, LOW).at(5).take(kvn(1.5, CRITICAL))
+    assert still_critical(desk.at(1.4).wait(hours=0), hook)
+
+
+def test_a_new_cdm_whose_tca_is_long_past_is_refused_and_not_archived_unseen(desk):
+    desk.at(1.9).take(kvn(1.9 - 365, CRITICAL, tca=TCA - timedelta(days=365)), kvn(1.9, HIGH))
+    assert [event["level"] for event in desk.events()] == ["high"]
+    ((cause,),) = desk.sql("SELECT cause FROM quarantine")
+    assert "363 days after its TCA" in cause
 
 
 def test_a_change_of_settings_is_told_as_one_and_never_as_an_all_clear(desk, hook):

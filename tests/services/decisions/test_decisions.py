@@ -24,7 +24,7 @@ def test_a_burn_is_borne_out_by_our_ephemeris_and_its_failure_alerts(desk, hook)
     desk.get(1.8, LOW, **OURS).get(1.6, LOW, **OURS)
     assert (status(desk), desk.story()["level"]) == ("mitigated", "critical")
     desk.get(1, CRITICAL, **OURS).wait(hours=2)
-    assert hook.titles == ["CRITICAL", "MITIGATED", "CRITICAL (burn no longer clears it)", "CRITICAL (reminder)"]
+    assert hook.titles == ["CRITICAL", "MITIGATED", "CRITICAL (burn does not clear it)", "CRITICAL (reminder)"]
     assert desk.sql("SELECT status, acknowledged FROM worklist") == [("open", False)]
 
 
@@ -39,6 +39,66 @@ def test_a_low_from_before_the_decision_bears_nothing_out_unless_it_is_named(des
     assert status(desk) == "mitigated"
     desk.decide("cancelled")
     assert (status(desk), hook.titles) == ("open", ["CRITICAL", "MITIGATED", "CRITICAL (burn cancelled)"])
+
+
+FAILED = "CRITICAL (burn does not clear it)"
+
+
+@on_sqlite
+@pytest.mark.parametrize(("action", "told", "after"), [("flown", [FAILED], "open"), ("planned", [], "planned")])
+def test_a_critical_on_our_ephemeris_alerts_once_the_burn_is_surely_in_it(desk, hook, action, told, after):
+    desk.get(1.9, CRITICAL).decide(action)
+    desk.get(1.85, CRITICAL, **OURS)
+    assert (hook.titles[1:], status(desk)) == (told, after)
+
+
+@on_sqlite
+def test_a_burn_that_was_flown_otherwise_than_screened_is_judged_anew(desk, hook):
+    desk.get(1.9, CRITICAL).get(1.89, LOW, ephemeris="A_special").get(1.88, CRITICAL, ephemeris="B_special")
+    desk.decide("planned", ephemeris="A_special")
+    desk.decide("flown", ephemeris="B_special")
+    assert (hook.titles, status(desk)) == (["CRITICAL", "MITIGATED", FAILED], "open")
+
+
+@on_sqlite
+def test_a_failed_burn_alerts_again_when_it_gets_worse_but_not_while_it_hovers(desk, hook):
+    desk.get(1.9, CRITICAL).decide("flown")
+    desk.get(1.89, 5e-7, **OURS).get(1.8, 2e-6, **OURS).decide("flown")
+    for days, pc in [(1.7, 5e-7), (1.6, 2e-6), (1.5, 5e-7), (1.4, 3e-6)]:
+        desk.get(days, pc, **OURS)
+    assert [title for title in hook.titles if "reminder" not in title] == ["CRITICAL", "MITIGATED", FAILED]
+    assert desk.get(1.3, 5e-4, **OURS).alerts()[-2:] == [("critical", "burn_failed")] * 2
+    assert status(desk.get(1.2, LOW, **OURS).get(1.1, LOW, **OURS)) == "mitigated"
+
+
+@on_sqlite
+def test_a_low_that_is_older_than_a_new_rise_mitigates_nothing(desk, hook):
+    desk.get(1.9, HIGH).decide("flown")
+    desk.at(1.5).take(kvn(1.8, LOW, **OURS), kvn(1.5, CRITICAL))
+    assert (hook.titles, status(desk)) == (["HIGH", "CRITICAL"], "flown")
+    assert status(desk.get(1.49, LOW, **OURS)) == "mitigated"
+
+
+@on_sqlite
+def test_a_low_that_is_older_than_what_was_decided_on_mitigates_nothing_by_coming_late(desk):
+    desk.get(1.5, CRITICAL).decide("planned")
+    desk.at(1.4).take(kvn(1.9, LOW, **OURS))
+    assert status(desk) == "planned"
+
+
+@on_sqlite
+@pytest.mark.parametrize("action", ["planned", "cancelled", "accepted"])
+def test_no_decision_lowers_a_level(desk, action):
+    desk.get(1.9, HIGH).get(1.8, CRITICAL, ephemeris="A_special").decide("flown", ephemeris="A_special")
+    desk.decide(action)
+    assert desk.story()["level"] == "critical"
+
+
+@on_sqlite
+def test_an_open_critical_stays_open_when_it_is_bridged_with_an_accepted_one(desk):
+    desk.get(1.9, CRITICAL).decide("accepted")
+    desk.get(1.8, CRITICAL, tca=TCA + timedelta(minutes=20)).get(1.7, CRITICAL, tca=TCA + timedelta(minutes=10))
+    assert [event["status"] for event in desk.events()] == ["open"]
 
 
 @on_sqlite
