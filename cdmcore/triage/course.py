@@ -87,6 +87,7 @@ class Series:
     """One provider's screenings of one pair of orbit sources. Only its own CDMs can lower it."""
 
     latest: Reading  # the worst CDM of its latest update
+    counted: Reading  # the same, but for CDMs that were passed over
     heard_s: float
     holds: Holds = field(default_factory=Holds)
     sound_holds: Holds = field(default_factory=Holds)  # what its sound CDMs alone would hold
@@ -97,9 +98,10 @@ class Series:
 
     @property
     def lead(self) -> Reading:
-        """The CDM that sets its level. That is the latest one when diluted CDMs allowed only part of a fall."""
-        hold = self.holds.get(self.level)
-        return hold.cdm if hold and hold.cdm.level == self.level else self.latest
+        """The CDM that sets its level. That is the latest that counted, if diluted CDMs allowed only part of a fall."""
+        if not (hold := self.holds.get(self.level)):
+            return self.latest
+        return hold.cdm if hold.cdm.level == self.level else self.counted
 
     @property
     def announced_level(self) -> Level:
@@ -109,12 +111,13 @@ class Series:
     def awaits_second_update(self) -> bool:
         return bool(self.holds) and self.holds[self.level].lower_updates > 0
 
-    def add(self, cdm: Reading, was_told: bool) -> None:
+    def add(self, cdm: Reading, was_reviewed: bool) -> None:
         self.latest, self.heard_s = cdm.or_worse(self.latest), cdm.created_s
         if cdm.level == Level.LOW and not self.holds:
             return
-        if cdm.level == Level.REVIEW and self.sound_holds.level > Level.REVIEW and not (cdm.is_sound or was_told):
+        if cdm.level == Level.REVIEW and self.sound_holds.level > Level.REVIEW and not (cdm.is_sound or was_reviewed):
             return  # an unsound lower CDM is passed over, so the sound ones around it are still in a row
+        self.counted = cdm.or_worse(self.counted)
         self.holds.reach(cdm)
         self.holds.leave(cdm)
         if cdm.is_sound:
@@ -129,9 +132,14 @@ class Series:
 class Course:
     """Follows one event through its CDMs, which are added in order of creation."""
 
-    def __init__(self, cutoff_days: float, alerted_cdm_ids: Collection[int] = ()) -> None:
-        """The levels of `alerted_cdm_ids` count as announced, whatever a CDM that arrived late would have changed."""
-        self.cutoff_days, self.alerted_cdm_ids = cutoff_days, alerted_cdm_ids
+    def __init__(
+        self, cutoff_days: float, alerted_cdm_ids: Collection[int] = (), reviewed_cdm_ids: Collection[int] = ()
+    ) -> None:
+        """What was really told stands, whatever a CDM that arrived late would have changed.
+
+        So the levels of `alerted_cdm_ids` count as announced, and those told as `review` are never passed over.
+        """
+        self.cutoff_days, self.alerted_cdm_ids, self.reviewed_cdm_ids = cutoff_days, alerted_cdm_ids, reviewed_cdm_ids
         self.series: dict[str, Series] = {}
         self.level = Level.LOW  # the highest of the series that count
         self.is_inside_cutoff = False
@@ -169,10 +177,9 @@ class Course:
             cdm = cdm._replace(level=min(cdm.level, Level.REVIEW))
         elif cdm.is_sound:
             self._newest_sound_s = cdm.created_s
-        series = self.series.get(cdm.series) or self.series.setdefault(cdm.series, Series(cdm, cdm.created_s))
-        was_told = cdm.cdm_id in self.alerted_cdm_ids
-        series.add(cdm, was_told)
-        if was_told:
+        series = self.series.get(cdm.series) or self.series.setdefault(cdm.series, Series(cdm, cdm, cdm.created_s))
+        series.add(cdm, cdm.cdm_id in self.reviewed_cdm_ids)
+        if cdm.cdm_id in self.alerted_cdm_ids:
             series.announce()
         if series.holds or self.level > Level.LOW:
             self._settle()

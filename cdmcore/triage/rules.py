@@ -89,7 +89,8 @@ def follow(cdms: Sequence[Reading], event: Event, policy: Policy) -> Course:
             for cdm in cdms
         ]
     alerted = {alert.cdm_id for alert in event.alerts if not alert.is_about_our_ephemeris}
-    return Course(policy.cutoff_days, alerted).follow(cdms)
+    reviewed = {alert.cdm_id for alert in event.alerts if alert.level == Level.REVIEW}
+    return Course(policy.cutoff_days, alerted, reviewed).follow(cdms)
 
 
 def alert_of_past_event(verdict: Verdict, event: Event) -> Alert | None:
