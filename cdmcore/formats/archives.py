@@ -138,7 +138,9 @@ def _archive_kind(start: bytes) -> _Lister | None:
 
 def _zip_members(stream: IO[bytes]) -> Iterator[tuple[str, Opener]]:
     with zipfile.ZipFile(stream) as archive:
-        members = sorted((member for member in archive.infolist() if not member.is_dir()), key=lambda m: m.filename)
+        members = sorted(
+            (member for member in archive.infolist() if not member.filename.endswith("/")), key=lambda m: m.filename
+        )
         unpacked_bytes = sum(member.file_size for member in members)
         if len(members) > MAX_ARCHIVE_MEMBERS or unpacked_bytes > MAX_UNPACKED_BYTES:
             raise _OverBudgetError

@@ -134,3 +134,8 @@ def test_real_files_give_what_they_say(name, tca, miss_distance_m, pc, other_id)
     cdm = next(read_file(CDMS / name)).cdm
     assert cdm.tca.isoformat(timespec="milliseconds") == tca + "+00:00"
     assert (cdm.miss_distance_m, cdm.pc, cdm.object2.id) == (miss_distance_m, pc, other_id)
+
+
+def test_a_zip_member_with_no_name_is_read():
+    (message,) = read(zipped({"nameless": KVN}).replace(b"nameless", b"\0ameless"))
+    assert message.cdm == sample()

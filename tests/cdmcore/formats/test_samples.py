@@ -100,3 +100,8 @@ def test_tracss_shapes_give_the_published_pc_and_ours(name):
         31.55505053547703,
     )
     assert (described["hbr_m"], described["pc_computed"]) == (10, pytest.approx(3.4965e-3, rel=1e-4))
+
+
+def test_a_badly_broken_covariance_needs_review():
+    described = describe(cdms_in("broken_covariance.kvn"), {}).iloc[0]
+    assert (described["needs_review"], "broken_covariance" in described["flags"]) == (True, True)
