@@ -23,7 +23,7 @@ from flows.notify import notify_flow
 from flows.providers import PROVIDER_FLOWS
 from flows.runs import Run, held_back_artifacts
 from flows.steps import is_catching_up
-from flows.upkeep import briefing_flow, forecast_flow, health_flow, publish_flow
+from flows.upkeep import briefing_flow, forecast_flow, health_flow, publish_flow, retention_flow
 from services.alerting.due import due_deliveries
 from services.assessment.assess import is_forecast_due
 from services.health.watchdog import Watchdog
@@ -33,6 +33,7 @@ from services.intake.inbox_files import Size
 from services.intake.providers import Provider
 from services.jobs import PROCESSES, record
 from services.pages.current import is_briefing_outdated
+from services.retention import is_retention_due
 
 logger = logging.getLogger(__name__)
 
@@ -87,6 +88,7 @@ def _background_lanes(launcher: Launcher) -> list[Lane]:
         *(_provider_lane(launcher, provider, flow) for provider, flow in PROVIDER_FLOWS),
         Lane("briefing", lambda home, now: is_briefing_outdated(*home, now), draw, 2, rest_s=1, is_of_this_home=True),
         _forecast_lane(launcher),
+        Lane("retention", lambda home, now: is_retention_due(*home, now), partial(launcher.run, retention_flow), 60),
         _publish_lane(launcher, with_strays=True),
     ]
 

@@ -6,10 +6,12 @@ from prefect import flow
 from prefect.context import FlowRunContext
 
 from flows.alerts import stray_alert_ids
-from flows.runs import alarm_on_timeout, current_run, held_back_artifacts, log, reported, step
+from flows.runs import alarm_on_timeout, current_run, held_back_artifacts, log, reported, step, tell
 from flows.steps import check_health, draw_briefing, forecast
 from services.home import open_service_home
+from services.jobs import job
 from services.phrases import counted
+from services.retention import RETENTION_JOB, apply_retention
 
 
 @flow(name="forecast", timeout_seconds=3600, on_failure=[alarm_on_timeout])
@@ -31,6 +33,21 @@ def briefing_flow() -> None:
 def health_flow() -> None:
     """Publish the service's health. The run fails on any alarm."""
     check_health()
+
+
+@flow(name="retention", timeout_seconds=3600, on_failure=[alarm_on_timeout])
+@reported
+def retention_flow() -> None:
+    """Drop the texts and loaded files of old, uneventful events."""
+    drop_old_texts()
+
+
+@step("Drop old texts and files")
+def drop_old_texts() -> None:
+    with job(RETENTION_JOB) as (engine, settings):
+        if dropped := apply_retention(engine, settings, datetime.now(UTC)):
+            tell(dropped)
+            current_run.get().outcomes["retention"] = str(dropped)
 
 
 @flow(name="publish", timeout_seconds=600)

@@ -11,11 +11,13 @@ from pathlib import Path, PurePath
 from sqlalchemy import Engine
 
 from db import retention
+from services.jobs import last_ended_at
 from services.phrases import counted
 from services.settings import Settings
 
 TEXTS_PER_TRANSACTION = 5000  # on SQLite, a load waits for each
 DAY = timedelta(days=1)
+RETENTION_JOB = "retention"
 
 
 @dataclass
@@ -28,6 +30,14 @@ class Dropped:
 
     def __str__(self) -> str:
         return f"Dropped {counted(self.texts, 'CDM text')} and {counted(self.files, 'loaded file')}."
+
+
+def is_retention_due(engine: Engine, settings: Settings, now: datetime) -> bool:
+    if settings.retention_days is None:
+        return False
+    with engine.connect() as connection:
+        last_at = last_ended_at(connection, RETENTION_JOB)
+    return last_at is None or abs(now - last_at) >= DAY
 
 
 def apply_retention(engine: Engine, settings: Settings, now: datetime) -> Dropped:

@@ -70,7 +70,9 @@ def add_run_that_ended(api, time):
 
 
 def test_serve_alerts_in_flow_runs_behind_a_password_outlives_its_server_and_stops_on_ctrl_c(home, webhook, tmp_path):
-    (home / "settings.toml").write_text(f"notify = '{webhook.url}'\n[schedules]\ningest_seconds = 600")
+    (home / "settings.toml").write_text(
+        f"notify = '{webhook.url}'\nretention_days = 90\n[schedules]\ningest_seconds = 600"
+    )
     write(home / "inbox", critical("111"))
     port = free_port()
 
@@ -99,7 +101,7 @@ def test_serve_alerts_in_flow_runs_behind_a_password_outlives_its_server_and_sto
         assert scheduled.keys() >= {"ingest", "assess", "notify", "retrain"}
         assert scheduled["ingest"]["schedules"][0]["schedule"]["interval"] == 600
         api.post(f"/deployments/{scheduled['ingest']['id']}/create_flow_run", json={}).raise_for_status()
-        wait_until(lambda: has_run("ingest: nothing was due"))
+        wait_until(lambda: has_run("ingest: nothing was due") and has_run("retention: nothing was due"))
 
         rename_into(home / "inbox", critical("222"))
         wait_until(lambda: "OBJECT 111" in webhook.text and "OBJECT 222" in webhook.text)

@@ -1,10 +1,11 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from db.copying import count_rows
 from services import retention
-from services.retention import Dropped, apply_retention
+from services.jobs import record
+from services.retention import RETENTION_JOB, Dropped, apply_retention, is_retention_due
 from tests.support.cdms import CRITICAL, LOW, TCA, kvn
 
 
@@ -61,3 +62,14 @@ def test_only_the_texts_and_files_of_old_uneventful_events_are_dropped_and_only_
 def test_a_clock_that_jumps_ahead_makes_nothing_old(history):
     history.configure("retention_days = 30")
     assert not apply(history.at(-4000))
+
+
+def test_retention_is_due_daily_once_it_is_set(desk):
+    def is_due(hours):
+        return is_retention_due(desk.engine, desk.settings, datetime.now(UTC) + timedelta(hours=hours))
+
+    assert not is_due(0)
+    desk.configure("retention_days = 90")
+    assert is_due(0)
+    record(desk.engine, RETENTION_JOB)
+    assert (is_due(23), is_due(25)) == (False, True)
