@@ -4,27 +4,20 @@ import math
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from sqlalchemy import Engine
 
-from cdmcore.triage.levels import REASON_MEANINGS
 from db.views import AlertRow
 from db.worklist import Filters
 from services import phrases
 from services.health.checks import check_health
-from services.pages import event_charts
-from services.pages.burn_chart import burn_chart
-from services.pages.page import COLOURS, render
-from services.pages.plot import Plot
-from services.planning import wording
+from services.pages.event_parts import WORDING, Detail
+from services.pages.page import render
 from services.planning.plans import FINE_MAP, plan_or_reason
-from services.planning.results import Plan
 from services.settings import Settings
-from services.views import evidence, explanations
-from services.views.events import EventView, ListedEvent, by_pair
+from services.views.events import ListedEvent, by_pair
 from services.views.reading import (
     NO_FILTERS,
     count_open_events,
@@ -38,21 +31,7 @@ from services.views.reading import (
 MOST_LISTED = 200
 MOST_DETAILED = 25
 MOST_PLANNED = 5  # each takes a few tenths of a second
-MOST_CDMS_DRAWN = 300  # a week of updates from three providers, each sent twice, is about 130
 CLEARED_WITHIN = timedelta(hours=24)
-SERIES_COLOURS = [colour for colour in COLOURS if colour != COLOURS[1]]  # vermilion would read as a level
-
-
-@dataclass(frozen=True)
-class Detail:
-    view: EventView
-    why: str
-    series: event_charts.Series
-    risk_chart: Plot | None
-    miss_charts: list[Plot]
-    plane_chart: Plot | None
-    burns: Plan | str | None  # or why there are none
-    burn_chart: Plot | None
 
 
 def write_briefing(
@@ -85,16 +64,11 @@ def write_briefing(
         coming=Counter(event.level for event in events if event.needs_attention),
         simulated_count=sum(event.simulated for event in events),
         cleared=[] if event_ids else _cleared(engine, filters, now, events),
-        details={view.event_id: _detail(view, burns.get(view.event_id)) for view in views},
+        details={view.event_id: Detail(view, burns.get(view.event_id)) for view in views},
         checks=check_health(engine, settings, now),
-        colours=SERIES_COLOURS,
-        components=event_charts.COMPONENTS,
         thresholds=thresholds_in_force(engine),
-        evidence=evidence,
-        burn_wording=wording,
-        explanations=explanations,
-        reason_meanings=REASON_MEANINGS,
-        phrases=phrases,
+        in_console=False,
+        **WORDING,
     )
     _replace(path, page)
     return len(events)
@@ -129,26 +103,6 @@ def _cleared(engine: Engine, filters: Filters, now: datetime, listed: Sequence[L
     for event in listed:
         newest.pop(event.event_id, None)
     return [alert for alert in newest.values() if alert.level == "low"][-MOST_DETAILED:]
-
-
-def _detail(view: EventView, burns: Plan | str | None) -> Detail:
-    policy, cdms, days_left, lead = view.policy, view.cdms[-MOST_CDMS_DRAWN:], view.days_left, view.lead
-    names = dict.fromkeys(cdm.series for cdm in (lead, *cdms))
-    series = {
-        f"s{number % len(SERIES_COLOURS)} n{number}": [cdm for cdm in cdms if cdm.series == name]
-        for number, name in enumerate(names)
-    }
-    days = event_charts.time_axis(cdms, policy, days_left)
-    return Detail(
-        view,
-        " ".join(explanations.why_this_level(view)),
-        series,
-        event_charts.risk_chart(series, policy, days, days_left),
-        event_charts.miss_charts(series, policy, days, days_left),
-        event_charts.plane_chart(lead, next(iter(series))),
-        burns,
-        burn_chart(burns, burns.map, policy) if isinstance(burns, Plan) and burns.map else None,
-    )
 
 
 def _replace(path: Path, page: str) -> None:

@@ -172,14 +172,18 @@ def remarks_of_passes(passes: Sequence[ListedEvent], with_alerts: bool = False) 
     return [*alerts, *first.remarks, *source, *filter(None, [passes_text(first, others)])]
 
 
-def entry_text(entry: LogEntry) -> str:
+def action_text(entry: LogEntry) -> str:
     what = f"acknowledged alert {entry.alert_id}" if entry.action == Action.ACKNOWLEDGED else entry.action
     burn = [
         *([] if entry.dv_mm_s is None else [f"{entry.dv_mm_s:+g} mm/s"]),
         *([f"at {time_text(entry.burn_at)}"] if entry.burn_at else []),
         *([f"ephemeris {entry.ephemeris}"] if entry.ephemeris else []),
     ]
-    text = ", ".join([what, *burn]) + (f": {entry.note}" if entry.note else "")
+    return phrases.one_line(", ".join([what, *burn]))
+
+
+def entry_text(entry: LogEntry) -> str:
+    text = action_text(entry) + (f": {entry.note}" if entry.note else "")
     return phrases.one_line(f"{time_text(entry.made_at)}, {entry.made_by}: {text}")
 
 
