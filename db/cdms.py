@@ -6,15 +6,16 @@ from datetime import datetime
 import pandas as pd
 from sqlalchemy import Connection, select
 
+from cdmcore.risk.outlook import GEOMETRY_COLUMNS
 from cdmcore.triage.features import LATEST_CDM_FEATURES
 from db.dialect import among
 from db.frames import insert_frame, next_ids, read_frame, update_frame
 from db.tables.intake import cdm_texts, cdms, kelvins_columns
 
-# What the timeline, the features and the rules read.
+# What the timeline, the features, the rules and the outlook read.
 ASSESSED_COLUMNS = (
     *("cdm_id", "event_id", "digest", "series", "created_at", "received_at", "satellite_id", "simulated"),
-    *("satellite_ephemeris", "other_ephemeris", "needs_review", "other_type", *LATEST_CDM_FEATURES),
+    *("satellite_ephemeris", "other_ephemeris", "needs_review", "other_type", *LATEST_CDM_FEATURES, *GEOMETRY_COLUMNS),
 )
 
 

@@ -23,13 +23,14 @@ def store_forecasts(
 ) -> None:
     if forecasts.empty:
         return
-    features = forecasts[[*FEATURES, "other_type"]].to_json(orient="records", lines=True, double_precision=15)
+    inputs = forecasts[[*FEATURES, "other_type", "chance_high"]]
+    features = inputs.to_json(orient="records", lines=True, double_precision=15)
     rows = forecasts[["risk", "probability", "predicted_risk", "note"]].assign(
         event_id=forecasts.index,
         made_at=now,
         level=forecasts["level"].map(LEVEL_NAMES.__getitem__),
         stage_one_level=forecasts["stage_one"].map(LEVEL_NAMES.__getitem__),
-        model_version=pd.Series(model_version, forecasts.index).where(forecasts["probability"].notna()),
+        model_version=pd.Series(model_version, forecasts.index).where(forecasts["note"].isna()),
         features=features.splitlines(),
         similar_events=forecasts["similar"].map(json.dumps, na_action="ignore"),
         **policy.model_dump(include={"critical_pc", "high_pc", "cutoff_days"}),

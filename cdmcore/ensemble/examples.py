@@ -12,9 +12,13 @@ from cdmcore.cdm.columns import RISK_FLOOR
 from cdmcore.ensemble.recipe import Recipe
 from cdmcore.errors import InputError
 from cdmcore.fleet import Policy
-from cdmcore.triage.features import FEATURES, features_at_cutoff, labelled_events
+from cdmcore.risk.outlook import GEOMETRY_COLUMNS, outlook
+from cdmcore.triage.features import FEATURES, OUTLOOK_FEATURES, features_at_cutoff, labelled_events
 
 SHIFTS_IN_DEVIATIONS = np.arange(-1.5, 2.6, 0.25)  # more above zero, where more events become anomalies
+# Copying every event of a long history would take gigabytes, and a network draws fewer than this in all its training.
+MOST_COPIED_PER_CLASS = 12_000
+ROWS_PER_HASH = 20_000
 
 
 def training_events(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
@@ -72,8 +76,12 @@ def in_content_order(events: pd.DataFrame) -> pd.DataFrame:
 
 def fingerprint(events: pd.DataFrame) -> str:
     """Hash what training reads of these events."""
-    content = in_content_order(events)[[*FEATURES, "final_risk"]].to_csv(index=False, float_format="%.8g")
-    return hashlib.sha256(content.encode()).hexdigest()[:16]
+    geometry = GEOMETRY_COLUMNS if events["chance_high"].notna().any() else ()
+    content, digest = in_content_order(events[[*FEATURES, "final_risk", *geometry]]), hashlib.sha256()
+    for start in range(0, len(content) or 1, ROWS_PER_HASH):
+        rows = content[start : start + ROWS_PER_HASH]
+        digest.update(rows.to_csv(index=False, header=not start, float_format="%.8g").encode())
+    return digest.hexdigest()[:16]
 
 
 def stratified_folds(events: pd.DataFrame, policy: Policy, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -91,15 +99,28 @@ def stratified_folds(events: pd.DataFrame, policy: Policy, count: int, rng: np.r
 def size_shifted(events: pd.DataFrame, shifts: np.ndarray) -> pd.DataFrame:
     """Copy each event for bigger and smaller satellites: Pc grows with the square of the hard-body radius."""
     copies = events.iloc[np.tile(np.arange(len(events)), len(shifts))].reset_index(drop=True)
-    copies["shift"] = np.repeat(shifts, len(events))
+    shift = pd.Series(np.repeat(shifts, len(events)))
     for name in ("risk", "risk_mean", "max_risk_estimate", "final_risk"):
-        copies[name] += copies["shift"].where(copies[name] > RISK_FLOOR, 0)
-    return copies
+        copies[name] += shift.where(copies[name] > RISK_FLOOR, 0)
+    # The outlook does not shift with the risks, so whoever needs it computes it again.
+    return copies.drop(columns="chance_high").assign(hbr_m=copies["hbr_m"] * 10 ** (shift / 2))
+
+
+def sample_to_copy(events: pd.DataFrame, is_rare: pd.Series) -> pd.DataFrame:
+    """Thin each class to evenly spaced events, whose `weight` stands for those left out. Take events in order."""
+    by_class = events.groupby(is_rare.to_numpy())
+    step = np.ceil(by_class["risk"].transform("size") / MOST_COPIED_PER_CLASS)
+    weighted = events[[*FEATURES, *OUTLOOK_FEATURES, "final_risk", "fold"]].assign(weight=step)
+    return weighted[by_class.cumcount() % step == 0]
 
 
 def network_examples(events: pd.DataFrame, policy: Policy, recipe: Recipe) -> pd.DataFrame:
     """Give the low copies of labelled events, each with the `weight` by which it is drawn for training."""
     deviations = SHIFTS_IN_DEVIATIONS if recipe.size_shift else np.zeros(1)
-    copies = size_shifted(events[[*FEATURES, "final_risk", "fold"]], deviations * recipe.size_shift)
-    copies["weight"] = np.repeat(np.exp(-(deviations**2) / 2), len(events))
-    return copies[is_low(copies, policy)]
+    shifts = deviations * recipe.size_shift
+    can_rise = (events["final_risk"] > events["risk"]) & (events["final_risk"] >= policy.high_risk - shifts.max())
+    sample = sample_to_copy(events, can_rise)
+    copies = size_shifted(sample, shifts)
+    copies["weight"] *= np.repeat(np.exp(-(deviations**2) / 2), len(sample))
+    copies = copies[is_low(copies, policy)]
+    return copies.assign(chance_high=outlook(copies, policy)["chance_high"])

@@ -17,7 +17,10 @@ VOTE_COLUMNS = ["event_id", "member", "score", "threshold", "vote"]
 
 @dataclass(frozen=True)
 class Forecasts:
-    """`events` has each event's features, `level`, `probability`, `predicted_risk`, `similar` and `note`."""
+    """`events` has each event's features, `level`, `probability`, `predicted_risk`, `similar` and `note`.
+
+    `probability` is the chance of ending high: the ensemble's for a low event, and the outlook's for a high one.
+    """
 
     events: pd.DataFrame
     votes: pd.DataFrame
@@ -28,7 +31,11 @@ def forecast(cdms: pd.DataFrame, policy: Policy, ensemble: Ensemble | None) -> F
     """Forecast every event with a CDM at or before the cutoff. Whatever the ensemble does, stage one stands."""
     features = features_at_cutoff(cdms, policy)
     stage_one = features.assign(
-        level=features["stage_one"], probability=float("nan"), predicted_risk=features["risk"], similar=None, note=None
+        level=features["stage_one"],
+        probability=features["chance_high"].where(features["stage_one"] >= Level.HIGH),
+        predicted_risk=features["risk"],
+        similar=None,
+        note=None,
     )
     no_votes = pd.DataFrame(columns=VOTE_COLUMNS)
     if ensemble is None:
@@ -45,10 +52,7 @@ def forecast(cdms: pd.DataFrame, policy: Policy, ensemble: Ensemble | None) -> F
 
 def _with_stage_two(events: pd.DataFrame, features: pd.DataFrame, ensemble: Ensemble) -> Forecasts:
     high = features[features["stage_one"] >= Level.HIGH]
-    if len(high):
-        outlook = ensemble.outlook_for_high(high)
-        events.loc[high.index, "probability"] = outlook["probability"]
-        events.loc[high.index, "predicted_risk"] = outlook["risk_if_high"]
+    events.loc[high.index, "predicted_risk"] = ensemble.risk_if_high(high)
 
     events.loc[features["risk"].isna(), "note"] = "no vote: the risk is unknown"
     low = features[(features["stage_one"] < Level.HIGH) & features["risk"].notna()]

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from cdmcore.fleet import Policy
 from cdmcore.triage.features import HISTORY_FEATURES
 
-# The twelve published features and the latest risk. The LSTM reads them in this order, the most telling last.
+# The twelve published features, the outlook and the latest risk. The LSTM reads them in order, the most telling last.
 NETWORK_INPUTS = (
     "other_obs_used",
     "other_covariance_det_m6",
@@ -23,6 +23,7 @@ NETWORK_INPUTS = (
     "mahalanobis_distance",
     "headroom",
     "max_risk_estimate",
+    "chance_high",
     "risk",
 )
 # Which events lack a feature tends to say where they came from, which a model must not learn.
@@ -54,6 +55,7 @@ LOG_TRANSFORMS: dict[str, Transform] = {
     "miss_distance_m": _log10_from(1),
     "mahalanobis_distance": _log10_from(0.3),  # a placeholder covariance gives 1e-4 or so
     "headroom": lambda headroom, _: np.log(headroom + 0.1),
+    "chance_high": _log10_from(1e-6),
     "risk": _depth,
 }
 

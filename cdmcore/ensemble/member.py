@@ -7,6 +7,8 @@ from pydantic import BaseModel, GetPydanticSchema
 from pydantic_core import core_schema
 from scipy.spatial.distance import cdist
 
+BATCH_EVENTS = 16_384  # bounds the memory of the distance matrices
+
 # Stored as nested lists. Rounding on the way in makes a loaded model the very one that was trained.
 Array = Annotated[
     np.ndarray,
@@ -34,6 +36,11 @@ class Member(BaseModel):
         ends = np.cumsum([len(self.anomalies), len(self.normals)])
         anomalies, normals, states = np.split(self.states(np.vstack([self.anomalies, self.normals, inputs])), ends)
         return states, np.log(similarity(states, anomalies).mean(axis=1) / similarity(states, normals).mean(axis=1))
+
+    def likeness(self, inputs: np.ndarray) -> np.ndarray:
+        """Compare any number of events, a batch at a time."""
+        starts = range(0, len(inputs) or 1, BATCH_EVENTS)
+        return np.concatenate([self.compare(inputs[start : start + BATCH_EVENTS])[1] for start in starts])
 
 
 def similarity(states: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -16,6 +16,28 @@ def top_share(score: np.ndarray, share: float) -> np.ndarray:
     return np.argsort(-score, kind="stable")[: int(share * len(score))]
 
 
+class Ranking:
+    """Cases in falling order of score. scikit-learn's figures agree with these, but sort again on each resample."""
+
+    def __init__(self, score: np.ndarray, is_positive: np.ndarray) -> None:
+        score = np.nan_to_num(score, nan=-np.inf)
+        self._order = np.argsort(-score, kind="stable")
+        self._is_positive = is_positive[self._order]
+        ordered = score[self._order]
+        # Cases with one score are passed together: the last of each run of ties.
+        self._steps = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
+
+    def curve(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give how many cases are flagged at each threshold, and how many of those are positive."""
+        ranked = counts[self._order]
+        flagged, caught = (np.append(0, np.cumsum(each)[self._steps]) for each in (ranked, ranked * self._is_positive))
+        return flagged, caught
+
+
+def average_precision(flagged: np.ndarray, caught: np.ndarray) -> float:
+    return np.diff(caught) @ (caught / np.maximum(flagged, 1))[1:] / caught[-1]
+
+
 class Scorer:
     """Scores one system's forecasts of labelled events, with each event counted any number of times.
 
@@ -32,11 +54,7 @@ class Scorer:
         self._in_challenge = ~(events["final_time_to_tca_days"].to_numpy(float) >= FINAL_CDM_WITHIN_DAYS)
         counted = np.where(self._alerted, predicted, policy.high_risk - LOW_PREDICTION_MARGIN)
         self._squared_error = (counted - final) ** 2
-        score = np.nan_to_num(forecasts["score"].to_numpy(float)[self._low], nan=-np.inf)
-        order = np.argsort(-score, kind="stable")
-        self._ranking = np.flatnonzero(self._low)[order]
-        # Events with one score are passed together: the last of each run of ties.
-        self._steps = np.flatnonzero(np.append(score[order][1:] != score[order][:-1], len(order) > 0))
+        self._ranking = Ranking(forecasts["score"].to_numpy(float)[self._low], self._high[self._low])
 
     def __call__(self, counts: np.ndarray | None = None) -> dict[str, float]:
         counts = np.ones(len(self._high)) if counts is None else counts
@@ -61,13 +79,10 @@ class Scorer:
         return 5 * (weights @ (self._alerted & self._high)) / (4 * weights @ self._high + weights @ self._alerted)
 
     def _ranking_figures(self, counts: np.ndarray) -> dict[str, float]:
-        """Give figures at every threshold at once. scikit-learn's agree, but sort again on each resample."""
-        ranked = counts[self._ranking]
-        flagged = np.append(0, np.cumsum(ranked)[self._steps])
-        caught = np.append(0, np.cumsum(ranked * self._high[self._ranking])[self._steps])
+        flagged, caught = self._ranking.curve(counts[self._low])
         false = flagged - caught
         return {
             "caught_at_budget": caught[flagged <= self._budget * flagged[-1]][-1],
-            "pr_auc": np.diff(caught) @ (caught / np.maximum(flagged, 1))[1:] / caught[-1],
+            "pr_auc": average_precision(flagged, caught),
             "roc_auc": np.trapezoid(caught, false) / (caught[-1] * false[-1]),
         }

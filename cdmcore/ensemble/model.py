@@ -11,12 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 from scipy.special import expit
 
 from cdmcore.ensemble.examples import encounter_keys
 from cdmcore.ensemble.inputs import Scaler
-from cdmcore.ensemble.member import Array, Member, Rarity, similarity
+from cdmcore.ensemble.member import BATCH_EVENTS, Array, Member, Rarity, similarity
 from cdmcore.ensemble.regressions import Regressions
 from cdmcore.errors import InputError
 from cdmcore.fleet import Policy
@@ -24,7 +24,6 @@ from cdmcore.fleet import Policy
 FORMAT = 1  # the stored form: gzipped JSON of `Parts`
 SHIPPED_FILE = "shipped.json.gz"
 SIMILAR_EVENT_COUNT = 3
-BATCH_EVENTS = 16_384  # bounds the memory of the distance matrices
 
 
 class Card(BaseModel):
@@ -74,6 +73,8 @@ class PastEvent(BaseModel):
 
 
 class Parts(BaseModel):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     format: int = FORMAT
     card: Card
     scaler: Scaler
@@ -81,7 +82,7 @@ class Parts(BaseModel):
     rarities: list[Rarity]
     calibration: Calibration
     threshold: float
-    outlook: Regressions
+    regressions: Regressions = Field(alias="outlook")  # the name that it was released under
     past_events: list[PastEvent]
     past_inputs: Array
     trained_on: list[int]  # encounter keys
@@ -136,28 +137,28 @@ class Ensemble:
         """Mark the events that the model trained on, under any id."""
         return np.isin(encounter_keys(events), self.parts.trained_on)
 
-    def outlook_for_high(self, features: pd.DataFrame) -> pd.DataFrame:
-        """Give `probability` and `risk_if_high` for events already at or over the high threshold."""
-        outlook = self.parts.outlook
-        return pd.DataFrame(
-            {
-                "probability": outlook.chance_of_staying_high(features, self.policy),
-                "risk_if_high": outlook.risk_if_high(features, self.policy),
-            },
-            index=features.index,
-        )
+    def risk_if_high(self, features: pd.DataFrame) -> np.ndarray:
+        return self.parts.regressions.risk_if_high(features, self.policy)
+
+    def chance_of_staying_high(self, features: pd.DataFrame) -> np.ndarray:
+        """Give a rough chance for high events that have no geometry, and so no outlook."""
+        return self.parts.regressions.chance_of_staying_high(features, self.policy)
+
+    def chance_of_rising(self, features: pd.DataFrame) -> np.ndarray:
+        """Give the `probability` of a vote on low events, without the memory that its explanations take."""
+        batches = (self._score(batch)[0] for batch in _batches(features))
+        return np.concatenate([majority_score(scores) for scores in batches])
 
     def vote(self, features: pd.DataFrame) -> Verdicts:
         """Have every member vote on low events. A member's score is its probability that the event ends high."""
-        batches = [features[start : start + BATCH_EVENTS] for start in range(0, len(features) or 1, BATCH_EVENTS)]
-        scored = [self._score(batch) for batch in batches]
+        scored = [(scores, self._most_similar(states)) for scores, states in map(self._score, _batches(features))]
         scores = np.vstack([batch_scores for batch_scores, _ in scored])
         ayes = scores > self.parts.threshold
         member_count = len(self.parts.members)
         events = {
             "watch": 2 * ayes.sum(axis=1) > member_count,
             "probability": majority_score(scores),
-            "risk_if_high": self.parts.outlook.risk_if_high(features, self.policy),
+            "risk_if_high": self.risk_if_high(features),
             "similar": [similar for _, batch_similar in scored for similar in batch_similar],
         }
         votes = {
@@ -174,18 +175,19 @@ class Ensemble:
         inputs = self.parts.scaler(features, self.policy)
         return np.hstack([member.states(inputs) for member in self.parts.members])
 
-    def _score(self, features: pd.DataFrame) -> tuple[np.ndarray, list[list[dict[str, Any]]]]:
+    def _score(self, features: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Give each member's score of each event, and the joint states of the past events and then of these."""
         parts = self.parts
         inputs = np.vstack([parts.past_inputs, parts.scaler(features, self.policy)])
         states, likeness = zip(*(member.compare(inputs) for member in parts.members), strict=True)
         rarity = np.column_stack([scale(values) for scale, values in zip(parts.rarities, likeness, strict=True)])
         past = len(parts.past_events)
-        followed = parts.outlook.chance_of_another_cdm(features, self.policy)
+        followed = parts.regressions.chance_of_another_cdm(features, self.policy)
         # Side by side and divided, the states give the geometric mean of the members' similarities.
-        joint = np.hstack(states) / len(states)
-        return parts.calibration(rarity[past:]) * followed[:, None], self._most_similar(joint[past:], joint[:past])
+        return parts.calibration(rarity[past:]) * followed[:, None], np.hstack(states) / len(states)
 
-    def _most_similar(self, states: np.ndarray, past_states: np.ndarray) -> list[list[dict[str, Any]]]:
+    def _most_similar(self, joint_states: np.ndarray) -> list[list[dict[str, Any]]]:
+        past_states, states = np.split(joint_states, [len(self.parts.past_events)])
         similarities = similarity(states, past_states)
         nearest = np.argsort(-similarities, axis=1)[:, :SIMILAR_EVENT_COUNT]
         values = np.take_along_axis(similarities, nearest, axis=1).round(3)
@@ -194,6 +196,10 @@ class Ensemble:
             [past[index] | {"similarity": value} for index, value in zip(indexes, row, strict=True)]
             for indexes, row in zip(nearest.tolist(), values.tolist(), strict=True)
         ]
+
+
+def _batches(features: pd.DataFrame) -> list[pd.DataFrame]:
+    return [features[start : start + BATCH_EVENTS] for start in range(0, len(features) or 1, BATCH_EVENTS)]
 
 
 def majority_score(scores: np.ndarray) -> np.ndarray:

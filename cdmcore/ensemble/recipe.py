@@ -1,5 +1,6 @@
 """How an ensemble is trained. Settings load this on every command, so it imports only pydantic."""
 
+import itertools
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -15,6 +16,8 @@ PUBLISHED: dict[str, Any] = {
     "log_inputs": False,
     "size_shift": 0,
 }
+# The preset "chosen" trains on every combination of these, and keeps the best out of fold.
+CHOICES: dict[str, tuple[Any, ...]] = {"log_inputs": (True, False), "size_shift": (1.0, 0.0), "epochs": (10, 30)}
 
 
 class Network(BaseModel):
@@ -32,7 +35,7 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    preset: Literal["default", "published"] = Field("default", description="Where unset hyperparameters come from.")
+    preset: Literal["default", "published", "chosen"] = Field("default", description="Where hyperparameters come from.")
     alert_budget: float = Field(0.03, gt=0, le=0.5, description="The share of low events to put on watch.")
     seed: int = Field(0, ge=0, lt=2**31, description="The same seed and data give the same model.")
     min_anomalies: int = Field(12, ge=6, description="Training is refused with fewer events that rose to high.")
@@ -48,6 +51,12 @@ class Recipe(BaseModel):
     batch_normals: int = Field(64, ge=1, le=256)
     log_inputs: bool = Field(True, description="Feed logarithms of features that span orders of magnitude.")
     size_shift: float = Field(1.0, ge=0, le=3, description="The spread, in log10 Pc, of the copies of each event.")
+
+    def candidates(self) -> list["Recipe"]:
+        return [
+            self.model_copy(update={"preset": "default", **dict(zip(CHOICES, values, strict=True))})
+            for values in itertools.product(*CHOICES.values())
+        ]
 
     @model_validator(mode="before")
     @classmethod

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 from scipy.special import expit
 
-from cdmcore.ensemble.examples import ends_high, is_low, labelled, size_shifted
+from cdmcore.ensemble.examples import ends_high, is_low, labelled, sample_to_copy, size_shifted
 from cdmcore.ensemble.inputs import Scaler
 from cdmcore.fleet import Policy
 
@@ -53,7 +53,9 @@ class Regressions(BaseModel):
         low = events[is_low(events, policy)].assign(weight=1.0)
         known = labelled(events)
         within_reach = known[["risk", "final_risk"]].max(axis=1) >= policy.high_risk - SHIFTS.max()
-        copies = size_shifted(known[within_reach], SHIFTS).assign(weight=1 / len(SHIFTS))
+        near = known[within_reach]
+        copies = size_shifted(sample_to_copy(near, near["final_risk"] >= policy.high_risk - SHIFTS.max()), SHIFTS)
+        copies["weight"] /= len(SHIFTS)
         high = copies[~is_low(copies, policy)]
         stayed = high[ends_high(high, policy)]
         anomalies = copies[is_low(copies, policy) & ends_high(copies, policy)]

@@ -55,6 +55,13 @@ def train_ensemble(
 ) -> Ensemble:
     """Train on the labelled events. The others count only towards the alert budget."""
     require_anomalies(events, policy, least=FOLDS)
+    if recipe.preset == "chosen":
+        # Each candidate is judged on its own three folds, so the choice sees no event but these.
+        candidates = (train_ensemble(events, policy, each, simulated=simulated) for each in recipe.candidates())
+        best = max(candidates, key=lambda ensemble: ensemble.card.scores["roc_auc"])
+        if on_epoch is None:
+            return best
+        recipe = Recipe(**best.card.recipe)  # trained once more, to be watched
     rng = np.random.default_rng(recipe.seed)
     events = in_content_order(events)
     events = events.assign(fold=stratified_folds(events, policy, FOLDS, rng))
@@ -78,14 +85,14 @@ def train_ensemble(
                     on_epoch(Epoch(number, member, loss, inputs[held_out], rose[held_out]))
             members.append(member)
 
-    likeness = [member.compare(inputs)[1] for member in members]
+    likeness = [member.likeness(inputs) for member in members]
     rarities = [Rarity.fit(values[has_label]) for values in likeness]
     rarity = np.column_stack([scale(values) for scale, values in zip(rarities, likeness, strict=True)])
     by_fold = rarity.reshape(len(low), FOLDS, -1)
     out_of_fold = majority_score(by_fold[np.arange(len(low)), low["fold"]])[has_label]
     calibration = _calibrate(out_of_fold, rose[has_label])
-    outlook = Regressions.fit(events, policy)
-    probability = calibration(majority_score(rarity)) * outlook.chance_of_another_cdm(low, policy)
+    regressions = Regressions.fit(events, policy)
+    probability = calibration(majority_score(rarity)) * regressions.chance_of_another_cdm(low, policy)
     past = _past_events(low[has_label], policy, rng)
     card = Card(
         high_pc=policy.high_pc,
@@ -106,7 +113,7 @@ def train_ensemble(
             rarities=rarities,
             calibration=calibration,
             threshold=_budget_threshold(probability, recipe.alert_budget),
-            outlook=outlook,
+            regressions=regressions,
             past_events=[PastEvent(**event) for event in past[list(PastEvent.model_fields)].to_dict("records")],
             past_inputs=scaler(past, policy),
             trained_on=np.unique(encounter_keys(events)).tolist(),

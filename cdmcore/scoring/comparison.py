@@ -1,5 +1,6 @@
 """Sets systems side by side, with paired bootstrap intervals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,25 +54,30 @@ def compare(
 ) -> Comparison:
     """Average each system's figures over its runs. All systems meet the same resamples, which keep twins together."""
     scorers = {name: [Scorer(events, run, policy, budget) for run in runs] for name, runs in forecasts.items()}
-    encounters, encounter_of = np.unique(encounter_keys(events), return_inverse=True)
-    rng = np.random.default_rng(0)
     rows: dict[str, list[np.ndarray]] = {name: [] for name in scorers}
-    counts = np.ones(len(events))  # the first row holds the figures of the events as they are
-    for _ in range(1 + RESAMPLES):
+    for counts in resamples(encounter_keys(events)):
         for name, runs in scorers.items():
             scored = [scorer(counts) for scorer in runs]
             rows[name].append(np.mean([list(figures.values()) for figures in scored], axis=0))
-        drawn = np.bincount(rng.integers(len(encounters), size=len(encounters)), minlength=len(encounters))
-        counts = drawn[encounter_of].astype(float)
     tables = {name: pd.DataFrame(values, columns=list(scored[0])) for name, values in rows.items()}
     first, *others = tables
     return Comparison(
-        {name: _estimates(table) for name, table in tables.items()},
-        {name: _estimates(tables[first] - tables[name]) for name in others},
+        {name: estimates(table) for name, table in tables.items()},
+        {name: estimates(tables[first] - tables[name]) for name in others},
     )
 
 
-def _estimates(table: pd.DataFrame) -> dict[str, Estimate]:
+def resamples(groups: np.ndarray) -> Iterator[np.ndarray]:
+    """Give how often each row counts: first once each, and then in each resample of whole groups."""
+    names, group_of = np.unique(groups, return_inverse=True)
+    rng = np.random.default_rng(0)
+    yield np.ones(len(groups))
+    for _ in range(RESAMPLES):
+        yield np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))[group_of].astype(float)
+
+
+def estimates(table: pd.DataFrame) -> dict[str, Estimate]:
+    """Summarise figures that have a row for each of the `resamples`."""
     table = table.where(np.isfinite(table))
     summary = pd.concat([table[:1], table[1:].quantile(INTERVAL)])
     return {name: Estimate(*(None if np.isnan(x) else x for x in column.tolist())) for name, column in summary.items()}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from cdmcore.ensemble.examples import in_content_order, is_low, labelled, stratified_folds
 from cdmcore.ensemble.model import Ensemble
-from cdmcore.ensemble.recipe import Recipe
+from cdmcore.ensemble.recipe import CHOICES, Recipe
 from cdmcore.ensemble.training import Epoch, train_ensemble
 from cdmcore.fleet import Policy
 from cdmcore.scoring import systems
@@ -29,6 +29,7 @@ class CrossValidation:
     # By system, the figures by epoch of every network of the first seed.
     curves: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
     ensembles: list[Ensemble] = field(default_factory=list)  # those of the first seed
+    choices: list[str] = field(default_factory=list)  # what each fold chose, under the preset "chosen"
 
 
 def cross_validate(
@@ -48,7 +49,10 @@ def cross_validate(
         seeded = recipe.model_copy(update={"seed": recipe.seed + repeat})
         held_out = stratified_folds(events, policy, OUTER_FOLDS, np.random.default_rng(seeded.seed)) == fold
         taught, scored = events[~held_out], labelled(events[held_out])
-        for name, part in _run_fold(taught, scored, policy, seeded, None if repeat else result, plain_dense).items():
+        ensemble, forecasts = _run_fold(taught, scored, policy, seeded, None if repeat else result, plain_dense)
+        if recipe.preset == "chosen":
+            result.choices.append(", ".join(f"{name} = {ensemble.card.recipe[name]}".lower() for name in CHOICES))
+        for name, part in forecasts.items():
             runs[repeat][name].append(part)
     for run in runs:
         for name, parts in run.items():
@@ -63,7 +67,7 @@ def _run_fold(
     recipe: Recipe,
     record: CrossValidation | None,
     plain_dense: bool,
-) -> dict[str, pd.DataFrame]:
+) -> tuple[Ensemble, dict[str, pd.DataFrame]]:
     epochs = []
 
     def note(epoch: Epoch) -> None:
@@ -94,4 +98,4 @@ def _run_fold(
         rank = pd.Series(np.searchsorted(np.sort(values[: len(low)]), values[len(low) :]) / len(low), scored.index)
         score = scored["risk"] if name == systems.RANKED_RISK else rank
         forecasts[name] = systems.flagging(scored, rank > 1 - recipe.alert_budget, score, ensemble)
-    return forecasts
+    return ensemble, forecasts

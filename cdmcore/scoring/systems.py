@@ -31,15 +31,14 @@ def band_rule(events: pd.DataFrame, policy: Policy) -> pd.DataFrame:
 
 def ensemble_forecasts(events: pd.DataFrame, ensemble: Ensemble) -> pd.DataFrame:
     low = is_low(events, ensemble.policy)
-    verdicts = ensemble.vote(events[low]).events
-    watch = verdicts["watch"].reindex(events.index, fill_value=False)
-    return flagging(events, watch, verdicts["probability"], ensemble)
+    probability = pd.Series(ensemble.chance_of_rising(events[low]), events.index[low]).reindex(events.index)
+    return flagging(events, probability > ensemble.parts.threshold, probability, ensemble)
 
 
 def flagging(events: pd.DataFrame, watch: pd.Series, score: pd.Series, ensemble: Ensemble) -> pd.DataFrame:
     """Forecast with these flags and the ensemble's final risks, so that systems differ only in what they flag."""
     alerted = watch | ~is_low(events, ensemble.policy)
-    risk_if_high = ensemble.parts.outlook.risk_if_high(events, ensemble.policy)
+    risk_if_high = ensemble.risk_if_high(events)
     return pd.DataFrame({"predicted_risk": events["risk"].mask(alerted, risk_if_high), "score": score}, events.index)
 
 

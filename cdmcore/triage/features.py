@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cdmcore.fleet import Policy
+from cdmcore.risk.outlook import GEOMETRY_COLUMNS, outlook_or_unknown
 from cdmcore.triage.dating import dated
 from cdmcore.triage.timeline import Positions, Timeline, build_timeline
 
@@ -23,6 +24,8 @@ LATEST_CDM_FEATURES = (
 )
 HISTORY_FEATURES = ("cdm_count", "risk_mean", "risk_std")
 FEATURES = LATEST_CDM_FEATURES + HISTORY_FEATURES
+# Only full CDMs have these. The geometry is kept so that training can find the outlook for other satellite sizes.
+OUTLOOK_FEATURES = (*GEOMETRY_COLUMNS, "chance_high")
 
 
 def features_at_cutoff(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
@@ -32,9 +35,10 @@ def features_at_cutoff(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
     timeline = build_timeline(known, policy)
     latest = timeline.latest_of_each_event()
     lead = known.iloc[timeline.row[latest]].set_index("event_id")
-    features = lead.reindex(columns=LATEST_CDM_FEATURES).astype(float)
+    features = lead.reindex(columns=[*LATEST_CDM_FEATURES, *GEOMETRY_COLUMNS]).astype(float)
     return features.assign(
         **_risk_history(timeline, latest),
+        chance_high=outlook_or_unknown(lead, policy)["chance_high"],
         other_type=lead.get("other_type"),
         needs_review=lead["needs_review"],
         stage_one=timeline.levels_counted(latest),

@@ -16,6 +16,7 @@ from cdmwatch.cli.commands import (
     fleet,
     load,
     models,
+    outlook,
     plan,
     replay,
     report,
@@ -46,7 +47,7 @@ COMMANDS = (
         load.quarantine,
     ),
     *(files.inspect, files.predict, replay.replay, files.simulate),
-    *(models.train, models.evaluate, models.download_esa),
+    *(models.train, models.evaluate, models.download_esa, outlook.fit_outlook),
     *(setup.init, fleet.fleet, setup.grant_reader, setup.copy_database),
 )
 for command in COMMANDS:

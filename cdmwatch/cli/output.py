@@ -4,10 +4,12 @@ import csv
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import typer
 
+from cdmcore.errors import InputError
 from services.phrases import one_line
 from services.views.exports import csv_cell, json_ready
 
@@ -47,6 +49,13 @@ def print_csv(records: Iterable[Record], fields: Sequence[str]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(fields)
     writer.writerows([csv_cell(record[field]) for field in fields] for record in records)
+
+
+def check_folders(*outputs: Path | None) -> None:
+    """Refuse now, not after minutes of training."""
+    for path in outputs:
+        if path and not path.parent.is_dir():
+            raise InputError(f"{path}: there is no folder {path.parent}")
 
 
 def exit_if_refused(refusals: Sequence["Refusal"], advice: str = "") -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 from cdmcore.formats.files import read_file
 from cdmcore.formats.results import KelvinsTable, Message, Refusal
 from cdmcore.risk.describe import describe
+from cdmcore.risk.outlook import OUTLOOK_COLUMNS, outlook
 from cdmcore.triage.levels import LEVEL_NAMES
 from cdmcore.triage.stage_one import triage
 from services.settings import Settings
@@ -19,7 +20,7 @@ BATCH_SIZE = 4000
 def inspect_files(
     files: Iterable[Path], settings: Settings, hbr_m: float | None, half_window_s: float | None = None
 ) -> tuple[pd.DataFrame, list[Refusal]]:
-    """Describe every CDM in the files, with the level it would give by itself."""
+    """Describe every CDM in the files, with the level that it would give by itself and its outlook."""
     refusals: list[Refusal] = []
 
     def messages() -> Iterator[Message]:
@@ -43,4 +44,5 @@ def inspect_files(
     cdms = pd.concat(batches, ignore_index=True)
     for policy, group in settings.by_policy(cdms):
         cdms.loc[group.index, "level"] = [LEVEL_NAMES[level] for level in triage(group, policy)]
+        cdms.loc[group.index, list(OUTLOOK_COLUMNS)] = outlook(group, policy)
     return cdms, refusals

@@ -1,7 +1,8 @@
 """Scores the ensemble beside its controls: a recipe out of fold, or one model on a labelled test file."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,7 @@ class Evaluation:
     comparison: Comparison
     warnings: list[str]
     pair_f1: float | None = None
+    recipes_chosen: dict[str, int] = field(default_factory=dict)  # in how many folds
     folds: "CrossValidation | None" = None
 
     @property
@@ -65,7 +67,7 @@ def evaluate_recipe(
     folds = cross_validate(data.events, policy, recipe, seeds, plain_dense=for_report, progress=progress)
     # The plain dense classifier has run for one seed only, so it is drawn but not tabled.
     tabled = {name: runs for name, runs in folds.forecasts.items() if name != systems.PLAIN_DENSE}
-    curves = pd.concat(folds.curves[systems.ENSEMBLE])
+    last_epochs = pd.concat(curve[curve["epoch"] == curve["epoch"].max()] for curve in folds.curves[systems.ENSEMBLE])
     repeats = f"the mean of {seeds} seeds" if seeds > 1 else "one seed"
     return Evaluation(
         method=f"Per event and out of fold on {data.source}: {OUTER_FOLDS} folds, {repeats}",
@@ -73,7 +75,8 @@ def evaluate_recipe(
         alert_budget=recipe.alert_budget,
         comparison=compare(folds.events, tabled, policy, recipe.alert_budget),
         warnings=[SIMULATED_WARNING] if data.simulated else [],
-        pair_f1=float(curves.loc[curves["epoch"] == recipe.epochs, "pair_f1"].mean()),
+        pair_f1=float(last_epochs["pair_f1"].mean()),
+        recipes_chosen=dict(Counter(folds.choices)),
         folds=folds,
     )
 

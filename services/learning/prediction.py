@@ -18,6 +18,9 @@ def predict_file(path: Path, settings: Settings, model_path: Path | None) -> tup
     table, refusals = read_kelvins(path)
     ensemble = Ensemble.from_bytes(model_path.read_bytes()) if model_path else shipped_ensemble()
     events = forecast(describe_table(table), settings.policy, ensemble).events
+    if ensemble.trained_for(settings.policy):  # these tables have no geometry for an outlook
+        high = events[events["stage_one"] >= Level.HIGH]
+        events.loc[high.index, "probability"] = ensemble.chance_of_staying_high(high)
     events = events.reindex(pd.Index(table.cdms["event_id"].unique(), name="event_id"))
     return events[["probability", "predicted_risk"]].assign(
         level=events["level"].fillna(int(Level.REVIEW)).astype(int).map(LEVEL_NAMES.__getitem__),

@@ -15,6 +15,7 @@ from cdmcore.ensemble.model import Ensemble, shipped_ensemble
 from cdmcore.errors import InputError
 from cdmcore.fleet import Fleet, Policy
 from cdmcore.formats.results import Refusal
+from cdmcore.scoring.outlook_scores import OutlookScore, past_outlooks, score_outlooks
 from cdmcore.scoring.replay import Replayed, Run, replay_events
 from cdmcore.scoring.scorecard import Scorecard, ended_high, lead_hours, score
 from db.cdms import cdms_of_events
@@ -42,6 +43,7 @@ class Replay:
     satellite_weeks: float | None = None
     notes: Counter[str] = field(default_factory=Counter)  # why the ensemble did not vote, and on how many events
     scorecards: dict[str, Scorecard] = field(default_factory=dict)
+    outlook: OutlookScore | None = None
     events: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -80,14 +82,18 @@ def _replay(engine: Engine, fleet: Fleet, ensemble: Ensemble, now: datetime, pro
     replay.simulated_events = int(events["simulated"].sum())
 
     courses: list[Replayed] = []
-    first_created = []
+    first_created, outlooks = [], []
     for start in progress(range(0, len(events), EVENTS_PER_BATCH)):
         for policy, batch in fleet.by_policy(events.iloc[start : start + EVENTS_PER_BATCH]):
             with engine.connect() as connection:
                 cdms = _cdms_as_they_arrived(connection, batch)
             first_created.append(cdms["created_at"].min())
             courses += _replay_batch(replay, batch, cdms, policy, ensemble)
+            left_alone = batch[~batch["manoeuvred"]]  # a manoeuvre changes the ending
+            past = past_outlooks(cdms[cdms["event_id"].isin(left_alone["event_id"])], policy)
+            outlooks.append(past.merge(left_alone[["event_id", "other_id"]]))
 
+    replay.outlook = score_outlooks(pd.concat(outlooks)) if outlooks else None
     if len(events) and events["tca"].notna().all():
         weeks = (events["tca"].max() - min(first_created)) / timedelta(weeks=1)
         replay.satellite_weeks = round(max(weeks, 0) * events["satellite_id"].nunique(), 2)

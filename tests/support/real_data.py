@@ -10,6 +10,7 @@ DATA = Path(os.environ.get("CDMWATCH_TEST_DATA", REPOSITORY.parent / "shared" / 
 CDMS = DATA / "cdms"
 ESA_EXTRACT = DATA / "kelvins" / "train_data.csv"
 ESA_FINAL_CDMS = DATA / "kelvins" / "final_cdms.csv"
+NASA_HISTORIES = DATA / "nasa_history" / "updates.csv"
 
 needs_real_data = pytest.mark.skipif(
     not DATA.is_dir(), reason="the real ESA and NASA files are not here; set CDMWATCH_TEST_DATA to their folder"

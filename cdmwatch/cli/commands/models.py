@@ -9,7 +9,7 @@ import typer
 
 from cdmcore.errors import InputError
 from cdmwatch.cli.options import AsJson, open_home
-from cdmwatch.cli.output import exit_if_refused, print_json, remark, with_progress
+from cdmwatch.cli.output import check_folders, exit_if_refused, print_json, remark, with_progress
 
 if TYPE_CHECKING:
     from cdmcore.ensemble.model import Ensemble
@@ -45,7 +45,7 @@ def train(
     from services.learning import retrain
     from services.settings import load_settings
 
-    _check_folders(out, report)
+    check_folders(out, report)
     settings = load_settings()
     data, recipe = _gather(settings, file, pool, simulated), _recipe(settings, seed)
     candidate: Ensemble | None
@@ -87,7 +87,7 @@ def evaluate(
         raise InputError("--test scores one model on one file, so it takes no FILE, --pool, --simulated or --report")
     if not test and (labels or model):
         raise InputError("--labels and --model go with --test FILE")
-    _check_folders(report)
+    check_folders(report)
     settings = load_settings()
     if test:
         evaluation = evaluate_model(_named_model(model), test, labels, settings.policy)
@@ -170,13 +170,6 @@ def rollback() -> None:
     print(f"Model {service.roll_back(open_home()[0], datetime.now(UTC))} is live again.")
 
 
-def _check_folders(*outputs: Path | None) -> None:
-    """Refuse now, not after minutes of training."""
-    for path in outputs:
-        if path and not path.parent.is_dir():
-            raise InputError(f"{path}: there is no folder {path.parent}")
-
-
 def _recipe(settings: "Settings", seed: int | None) -> "Recipe":
     return settings.training if seed is None else settings.training.model_copy(update={"seed": seed})
 
@@ -247,5 +240,7 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
         print()
         print_table((f"{heading:24}", "", "95% interval", "Ensemble less this" if differences else ""), rows)
     print("\nLower is better for MSE and L. Weighted L estimates L on ESA's test set; on that set itself, read L.")
+    for choice, count in evaluation.recipes_chosen.items():
+        print(f"Chosen in {count} of the folds: {choice}.")
     if evaluation.pair_f1 is not None:
         print(f"F1 on balanced held-out pairs, the published measure: {evaluation.pair_f1:.2f}.")

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cdmwatch.cli.commands.outlook import print_outlook_score, print_reliability
 from cdmwatch.cli.options import AsJson
-from cdmwatch.cli.output import exit_if_refused, print_json, with_progress
+from cdmwatch.cli.output import check_folders, exit_if_refused, print_json, remark, with_progress
 
 if TYPE_CHECKING:
     from services.learning.replay import Replay
@@ -35,6 +36,9 @@ def replay(
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Files, folders or archives. With none, the stored CDMs.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write the outlook's reliability chart as HTML.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score past CDMs against the live rules, changing nothing."""
@@ -42,6 +46,7 @@ def replay(
     from services.learning.replay import replay_database, replay_files
     from services.settings import load_settings
 
+    check_folders(report)
     settings, now = load_settings(), datetime.now(UTC)
     progress = partial(with_progress, description="Replaying")
     if paths:
@@ -49,16 +54,22 @@ def replay(
     else:
         result, refusals = replay_database(settings, now, progress), []
     if as_json:
-        print_json(vars(result) | {"scorecards": {name: asdict(card) for name, card in result.scorecards.items()}})
+        print_json(result)
     elif result.events:
         _print_scorecard(result)
     else:
         print(f"There is no past event to replay; {result.events_still_to_come:,} are still to come.")
+    if report:
+        from services.pages.outlook_report import outlook_report
+
+        report.write_text(outlook_report(result.outlook, result.simulated_events), "utf-8")
+        remark(f"Wrote the outlook's report to {report}.")
     exit_if_refused(refusals, "The scorecard leaves out what was refused.")
 
 
 def _print_scorecard(result: "Replay") -> None:
     from cdmwatch.cli.tables import console, print_table
+    from services.views.outlook_scores import NOTHING_TO_SCORE
 
     outcomes = [event["ended_high"] for event in result.events]
     console().print(
@@ -78,6 +89,12 @@ def _print_scorecard(result: "Replay") -> None:
             for reason, count in by_reason.items()
         ),
     )
+    print()
+    if result.outlook:
+        print_outlook_score("The outlook", result.outlook)
+        print_reliability(result.outlook)
+    else:
+        console().print(NOTHING_TO_SCORE)
     for caution in _cautions(result):
         console().print(f"\n{caution}")
 

@@ -1,4 +1,5 @@
 import gzip
+import json
 import subprocess
 import sys
 
@@ -42,9 +43,20 @@ def test_a_verdict_does_not_depend_on_the_rest_of_the_batch(monkeypatch):
 def test_unknown_and_absurd_features_still_get_an_answer(value):
     others = dict.fromkeys(set(FEATURES) - {"risk"}, value)
     ensemble = shipped_ensemble()
-    for answers in (ensemble.vote(LOW.assign(**others)).events, ensemble.outlook_for_high(HIGH.assign(**others))):
+    high = HIGH.assign(**others)
+    of_high = {"probability": ensemble.chance_of_staying_high(high), "risk_if_high": ensemble.risk_if_high(high)}
+    for answers in (ensemble.vote(LOW.assign(**others)).events, pd.DataFrame(of_high)):
         assert answers["probability"].between(0, 1).all()
         assert answers["risk_if_high"].between(POLICY.high_risk, 0).all()
+
+
+def test_the_chance_of_rising_is_the_vote_without_its_explanations():
+    assert (shipped_ensemble().chance_of_rising(LOW) == shipped_ensemble().vote(LOW).events["probability"]).all()
+
+
+def test_a_new_model_is_stored_under_the_released_names():
+    stored, released = (json.loads(gzip.decompress(each.to_bytes())) for each in (quick_ensemble(), shipped_ensemble()))
+    assert (list(stored), list(stored["outlook"])) == (list(released), list(released["outlook"]))
 
 
 def test_no_events_get_no_verdicts():
@@ -88,10 +100,10 @@ def test_a_model_is_for_one_high_threshold_and_cutoff():
     assert not shipped_ensemble().trained_for(Policy(cutoff_days=3))
 
 
-def test_loading_a_model_and_the_outlook_for_high_events_need_no_tensorflow():
+def test_loading_a_model_and_the_forecast_for_high_events_need_no_tensorflow():
     script = """
 import sys, pandas, services.learning.retrain, cdmcore.ensemble.model as model, cdmcore.triage.features as features
-model.shipped_ensemble().outlook_for_high(pandas.DataFrame(-5.0, [1], features.FEATURES))
+model.shipped_ensemble().risk_if_high(pandas.DataFrame(-5.0, [1], features.FEATURES))
 sys.exit("tensorflow" in sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

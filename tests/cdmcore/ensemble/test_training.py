@@ -3,14 +3,15 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from cdmcore.ensemble import examples
+from cdmcore.ensemble import examples, member, recipe
 from cdmcore.ensemble.backend import tf
 from cdmcore.ensemble.inputs import NETWORK_INPUTS, supported_inputs
 from cdmcore.ensemble.network import pair_loss
 from cdmcore.ensemble.recipe import Recipe
 from cdmcore.ensemble.training import train_ensemble
 from cdmcore.errors import InputError
-from cdmcore.triage.features import FEATURES, HISTORY_FEATURES
+from cdmcore.risk.outlook import outlook
+from cdmcore.triage.features import FEATURES, HISTORY_FEATURES, OUTLOOK_FEATURES
 from tests.support.kelvins import POLICY, QUICK, made_up_data, quick_ensemble, with_shuffled_labels
 
 EVENTS = made_up_data().events
@@ -78,7 +79,7 @@ def test_a_size_shift_moves_every_risk_but_the_floor():
 
 
 def test_inputs_that_many_events_lack_are_left_out():
-    complete = EVENTS.fillna(dict.fromkeys(FEATURES, 1.0)).assign(cdm_count=5.0)
+    complete = EVENTS.fillna(dict.fromkeys(FEATURES + OUTLOOK_FEATURES, 1.0)).assign(cdm_count=5.0)
     assert supported_inputs(complete, POLICY) == list(NETWORK_INPUTS)
     complete.loc[complete.index[:480], ["cdm_count", "other_obs_used"]] = 1, np.nan
     assert set(NETWORK_INPUTS) - set(supported_inputs(complete, POLICY)) == {*HISTORY_FEATURES, "other_obs_used"}
@@ -90,6 +91,50 @@ def test_twins_do_not_make_up_for_too_few_anomalies():
 
 
 def test_the_published_preset_fills_in_only_what_is_not_given():
-    recipe = Recipe(preset="published", epochs=2)
-    assert (recipe.networks[0].units, recipe.networks[0].learning_rate, recipe.epochs) == (32, 2e-5, 2)
-    assert Recipe(**recipe.model_dump()) == recipe
+    short = Recipe(preset="published", epochs=2)
+    assert (short.networks[0].units, short.networks[0].learning_rate, short.epochs) == (32, 2e-5, 2)
+    assert Recipe(**short.model_dump()) == short
+
+
+def test_the_chosen_preset_keeps_the_candidate_that_is_best_out_of_fold(monkeypatch):
+    # One step at a rate of next to nothing learns nothing.
+    idle = (QUICK.networks[0].model_copy(update={"learning_rate": 1e-9}),)
+    monkeypatch.setattr(recipe, "CHOICES", {"networks": (idle, QUICK.networks, idle)})
+    epochs = []
+    chosen = train_ensemble(EVENTS, POLICY, QUICK.model_copy(update={"preset": "chosen"}), on_epoch=epochs.append)
+    assert chosen.to_bytes() == quick_ensemble().to_bytes()
+    assert len(epochs) == 3 * QUICK.epochs
+
+
+def with_geometry(events):
+    plane = {"plane_sigma_major_m": 3000.0, "plane_sigma_minor_m": 60.0, "plane_miss_minor_m": 250.0, "hbr_m": 10.0}
+    events = events.assign(**plane, plane_miss_major_m=events["miss_distance_m"])
+    return events.assign(chance_high=outlook(events, POLICY)["chance_high"])
+
+
+def test_the_outlook_is_an_input_where_there_is_geometry_and_is_found_again_for_each_size():
+    events = with_geometry(EVENTS)
+    assert set(supported_inputs(events, POLICY)) - set(supported_inputs(EVENTS, POLICY)) == {"chance_high"}
+    assert examples.fingerprint(events) != examples.fingerprint(events.assign(hbr_m=11.0))
+    copies = examples.network_examples(events.loc[["41"]].assign(fold=0), POLICY, QUICK)
+    assert copies["chance_high"].is_monotonic_increasing
+    assert copies["chance_high"].is_unique
+    assert copies.loc[copies["hbr_m"] == 10, "chance_high"].item() == pytest.approx(events.loc["41", "chance_high"])
+
+
+def test_a_long_history_is_thinned_for_copying_but_keeps_its_rare_events_and_its_weight(monkeypatch):
+    known = examples.labelled(EVENTS).assign(fold=0)
+    whole = examples.network_examples(known, POLICY, QUICK)
+    monkeypatch.setattr(examples, "MOST_COPIED_PER_CLASS", 100)
+    thinned = examples.network_examples(known, POLICY, QUICK)
+    assert len(thinned) < len(whole) / 5
+    assert thinned["weight"].sum() == pytest.approx(whole["weight"].sum(), rel=0.05)
+    assert examples.ends_high(thinned, POLICY).sum() == examples.ends_high(whole, POLICY).sum()
+
+
+def test_batches_change_neither_a_fingerprint_nor_a_likeness(monkeypatch):
+    first, inputs = quick_ensemble().parts.members[0], quick_ensemble().parts.scaler(EVENTS, POLICY)
+    monkeypatch.setattr(examples, "ROWS_PER_HASH", 500)
+    monkeypatch.setattr(member, "BATCH_EVENTS", 500)
+    assert examples.fingerprint(EVENTS) == quick_ensemble().card.data_fingerprint
+    assert first.likeness(inputs) == pytest.approx(first.compare(inputs)[1], abs=1e-5)
