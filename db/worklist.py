@@ -90,6 +90,11 @@ def cdms_of(connection: Connection, event_ids: Collection[int]) -> list[CdmRow]:
     return _of_events(connection, event_ids, view, CdmRow, *order)
 
 
+def cdms_by_id(connection: Connection, cdm_ids: Collection[int]) -> list[CdmRow]:
+    query = select(views.event_timeline).where(among(connection, views.event_timeline.c.cdm_id, cdm_ids))
+    return read_rows(connection, query, CdmRow)
+
+
 def objects_of(connection: Connection, cdm_ids: Collection[int]) -> list[ObjectRow]:
     """Give both objects of each of these CDMs, the newest loaded first, and our satellite before the other."""
     view = views.cdm_objects

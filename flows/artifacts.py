@@ -14,6 +14,7 @@ from services.health.checks import Check
 from services.intake.ingest import Load
 from services.views.events import ListedEvent, by_pair
 from services.views.explanations import remarks_of_passes
+from services.views.outlook_wording import chances_cell
 
 MOST_ROWS = 200
 
@@ -58,7 +59,7 @@ def publish_retraining(outcome: str, facts: Mapping[str, str]) -> None:
 
 
 def publish_worklist(events: Sequence[ListedEvent], now: datetime) -> None:
-    header = ("Event", "Level", "Objects", "TCA UTC", "Left", "Pc", "Miss", "Age", "Remarks")
+    header = ("Event", "Level", "Objects", "TCA UTC", "Left", "Pc", "Ends high, critical", "Miss", "Age", "Remarks")
     rows = [
         (
             event.event_id,
@@ -67,6 +68,7 @@ def publish_worklist(events: Sequence[ListedEvent], now: datetime) -> None:
             _unbroken(f"{event.tca:%m-%d}") + f" {event.tca:%H:%M}",
             _unbroken(phrases.time_left_text(event.tca, now)),
             _unbroken(phrases.pc_with_arrow(event)),
+            chances_cell(event),
             _unbroken(phrases.distance_text(event.miss_distance_m)),
             "" if event.data_age is None else _unbroken(phrases.duration_text(event.data_age)),
             _as_text(", ".join(remarks_of_passes([event, *others]))),

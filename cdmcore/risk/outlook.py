@@ -8,11 +8,11 @@ Fixed nodes stand in for random draws, so a CDM always gets the same outlook.
 import functools
 import logging
 import math
+from collections.abc import Sequence
 from importlib.resources import files
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 from pydantic import BaseModel, ConfigDict
 from scipy.special import expit, ndtr, ndtri, stdtrit
 
@@ -20,12 +20,16 @@ from cdmcore.arrays import Floats
 from cdmcore.cdm.columns import RISK_FLOOR
 from cdmcore.fleet import Policy
 
+if TYPE_CHECKING:  # showing one event should not have to load pandas
+    import pandas as pd
+
 logger = logging.getLogger(__name__)
 
 LAST_DAY = 1.0  # an event's outcome is known if its last CDM is within this many days of TCA
 RANGE = {"final_risk_low": 0.05, "final_risk_median": 0.5, "final_risk_high": 0.95}
 OUTLOOK_COLUMNS = ("chance_high", "chance_critical", "chance_updates_stop", *RANGE)
 GEOMETRY_COLUMNS = ("plane_sigma_major_m", "plane_sigma_minor_m", "plane_miss_major_m", "plane_miss_minor_m", "hbr_m")
+READ_COLUMNS = (*GEOMETRY_COLUMNS, "time_to_tca_days", "risk")
 SHIPPED_FILE = "outlook.json"
 
 # The parameters describe a CDM this far from TCA and with this short sigma, and are scaled from there.
@@ -62,33 +66,39 @@ def shipped_parameters() -> Parameters:
     return Parameters.model_validate_json(files("cdmcore.risk").joinpath(SHIPPED_FILE).read_bytes())
 
 
-@np.errstate(all="ignore")  # an absurd geometry runs through as NaN
-def outlook(cdms: pd.DataFrame, policy: Policy, parameters: Parameters | None = None) -> pd.DataFrame:
+def outlook(cdms: "pd.DataFrame", policy: Policy, parameters: Parameters | None = None) -> "pd.DataFrame":
     """Give `OUTLOOK_COLUMNS` for each CDM, NaN where it has no geometry.
 
     A chance is that a CDM comes in the last day, and that the last one is at or over the threshold. The range is of
     that CDM's log10 Pc, if it comes.
     """
+    values = outlook_values(Present.of(cdms), policy.high_pc, policy.critical_pc, parameters)
+    return cdms[[]].assign(**dict(zip(OUTLOOK_COLUMNS, values.T, strict=True)))
+
+
+@np.errstate(all="ignore")  # an absurd geometry runs through as NaN
+def outlook_values(
+    present: "Present", high_pc: float, critical_pc: float, parameters: Parameters | None = None
+) -> Floats:
     parameters = parameters or shipped_parameters()
-    present = Present.of(cdms)
-    values = np.full((len(cdms), len(OUTLOOK_COLUMNS)), np.nan)
+    values = np.full((len(present.risk), len(OUTLOOK_COLUMNS)), np.nan)
     known = np.flatnonzero(np.isfinite(present).all(axis=0).ravel())
     for start in range(0, len(known), ROWS_PER_BATCH):
         rows = known[start : start + ROWS_PER_BATCH]
         batch = present.take(rows)
         futures, stops = Futures.of(batch, parameters), chance_updates_stop(batch, parameters)
-        chances = [(1 - stops) * futures.chance_over(pc) for pc in (policy.high_pc, policy.critical_pc)]
+        chances = [(1 - stops) * futures.chance_over(pc) for pc in (high_pc, critical_pc)]
         values[rows] = np.column_stack([*chances, stops, *futures.risk_quantiles(list(RANGE.values()))])
-    return pd.DataFrame(values, index=cdms.index, columns=list(OUTLOOK_COLUMNS))
+    return values
 
 
-def outlook_or_unknown(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
+def outlook_or_unknown(cdms: "pd.DataFrame", policy: Policy) -> "pd.DataFrame":
     """Give the outlook on the way to an alert, which no fault in it may cost."""
     try:
         return outlook(cdms, policy)
     except Exception:
         logger.exception("The outlook failed, so it is left unknown.")
-        return pd.DataFrame(np.nan, index=cdms.index, columns=list(OUTLOOK_COLUMNS))
+        return cdms[[]].assign(**dict.fromkeys(OUTLOOK_COLUMNS, np.nan))
 
 
 class Present(NamedTuple):
@@ -103,9 +113,13 @@ class Present(NamedTuple):
     risk: Floats
 
     @classmethod
-    def of(cls, cdms: pd.DataFrame) -> "Present":
-        columns = cdms.reindex(columns=[*GEOMETRY_COLUMNS, "time_to_tca_days", "risk"])  # a Kelvins table has no plane
+    def of(cls, cdms: "pd.DataFrame") -> "Present":
+        columns = cdms.reindex(columns=list(READ_COLUMNS))  # a Kelvins table has no plane
         return cls(*columns.to_numpy(float).T[..., None])
+
+    @classmethod
+    def of_records(cls, cdms: Sequence[object]) -> "Present":
+        return cls(*np.array([[getattr(cdm, name) for cdm in cdms] for name in READ_COLUMNS], float)[..., None])
 
     def take(self, rows: np.ndarray) -> "Present":
         return Present(*(column[rows] for column in self))

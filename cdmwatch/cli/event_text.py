@@ -11,7 +11,7 @@ from db.views import AlertRow
 from db.worklist import Forecast, Vote
 from services import phrases
 from services.planning.results import Plan
-from services.views import evidence, explanations
+from services.views import evidence, explanations, outlook_wording
 from services.views.events import EventView
 
 MAX_PC_FOOTNOTE = "* Max Pc is that of our 2D Pc, and here the provider's Pc or our 3D Pc is higher."
@@ -22,6 +22,9 @@ def print_event(event: EventView, now: datetime, burns: Plan | str | None = None
     title = f" Event {event.event_id}: {phrases.pair_text(event, with_ids=True)}"
     console().print(Text.assemble((level.upper(), LEVEL_STYLES.get(level, "bold")), (title, "bold")))
     _say(*_standing(event, now))
+    if event.level and event.days_left:
+        _heading("Outlook")
+        _say(*outlook_wording.outlook_sentences(event) or [outlook_wording.NO_OUTLOOK])
     _print_series(event)
     _print_cdms(event)
     _print_objects(event)
@@ -30,7 +33,7 @@ def print_event(event: EventView, now: datetime, burns: Plan | str | None = None
         _print_burns(burns, event)
     _heading("Forecast at the cutoff")
     if event.forecast:
-        _print_forecast(event.forecast, event.votes)
+        _print_forecast(event.forecast, event.votes, event.chance_of_rising)
     else:
         _say(explanations.why_no_forecast(event))
     _heading("Alerts")
@@ -52,6 +55,7 @@ def _standing(event: EventView, now: datetime) -> list[str]:
         )
     labelled = {
         "Decide by": explanations.deadline_text(event, now),
+        "Next update": outlook_wording.next_update_text(event),
         "Status": explanations.status_text(event) if event.needs_attention or event.log else None,
         "This pair": explanations.passes_text(event, [other.event_id for other in event.other_passes]),
     }
@@ -104,13 +108,13 @@ def _print_burns(burns: Plan | str, event: EventView) -> None:
         _say(*[f"Every option: cdmwatch plan {event.event_id}"] * bool(burns.options))
 
 
-def _print_forecast(forecast: Forecast, votes: list[Vote]) -> None:
+def _print_forecast(forecast: Forecast, votes: list[Vote], chance_of_rising: float | None) -> None:
     pc = phrases.pc_text(forecast.risk)
     _say(f"{forecast.level.capitalize()}. Stage one gave {forecast.stage_one_level}, on a Pc of {pc}.")
     if forecast.note:
         _say(f"Note: {forecast.note}.")
-    if forecast.probability is not None:
-        chance = phrases.chance_text(forecast.probability)
+    if chance_of_rising is not None:
+        chance = phrases.chance_text(chance_of_rising)
         _say(f"Chance of ending high: {chance} (model {forecast.model_version}).")
     if votes:
         _say(f"{sum(vote.vote for vote in votes)} of {len(votes)} members vote that it may turn high.")

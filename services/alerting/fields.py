@@ -12,7 +12,7 @@ VERSION = 1
 OF_THE_ALERT = ("alert_id", "raised_at", "level", "previous_level", "reason", "miss_distance_m")
 OF_THE_EVENT = (
     *("event_id", "satellite_id", "satellite_name", "other_id", "other_name", "tca", "simulated"),
-    *("level", "pc", "miss_distance_m", "status", "decide_by", "needs_acknowledging"),
+    *("level", "pc", "miss_distance_m", "status", "decide_by", "needs_acknowledging", "chance_high", "chance_critical"),
 )
 
 

@@ -8,7 +8,7 @@ from cdmcore.triage.levels import REASON_MEANINGS, Level, Reason
 from cdmcore.triage.status import Status
 from db.views import AlertRow
 from services import phrases
-from services.views import evidence, explanations
+from services.views import evidence, explanations, outlook_wording
 from services.views.events import EventView
 
 MOST_OTHER_SERIES = 4
@@ -85,6 +85,7 @@ class News:
         return _labelled(
             *self._facts(),
             ("Changed", explanations.what_changed(self.cdm, self.previous)),
+            *self._what_is_to_come(),
             *(("Note", sentence) for sentence in phrases.flag_sentences(self.cdm.flags)),
             *(
                 ("Other series", explanations.series_text(series, event.policy.thresholds))
@@ -120,6 +121,13 @@ class News:
         if event.status != Status.OPEN and not self.is_reminder:
             yield "Status", explanations.status_text(event)
 
+    def _what_is_to_come(self) -> Iterator[tuple[str, str | None]]:
+        if self.is_good or not self.event.days_left:
+            return
+        if self.event.level in ("high", "critical"):
+            yield "Outlook", outlook_wording.outlook_in_brief(self.event)
+        yield "Next update", outlook_wording.next_update_text(self.event)
+
     @property
     def _age(self) -> timedelta:
         """A misdated CDM is as old as its receipt."""
@@ -139,11 +147,8 @@ class News:
         else:
             yield f"{explanations.STATUS_MEANINGS[Status(event.status)]}."
         if alert.level == "watch":
-            chance = (
-                ""
-                if alert.probability is None
-                else f" ({phrases.chance_text(alert.probability)} chance of ending high)"
-            )
+            rising = event.chance_of_rising
+            chance = "" if rising is None else f" ({phrases.chance_text(rising)} chance of ending high)"
             yield f"Pc is low, but the ensemble's majority flags it{chance}."
         elif alert.level == "review":
             yield explanations.cause_of_review(event, self.cdm)

@@ -10,6 +10,7 @@ from cdmcore.fleet import Policy
 from db.views import CdmRow
 from services.pages.plot import Axis, Plot
 from services.phrases import pc_text
+from services.views.outlook import Outlook
 
 DECADES_UNDER_HIGH = 6  # lower risks sit on the chart's floor, which leaves room for those that matter
 COMPONENTS = {"r": "Radial", "t": "Along-track", "n": "Cross-track"}
@@ -27,11 +28,14 @@ def time_axis(cdms: Sequence[CdmRow], policy: Policy, days_left: float | None) -
     return Axis(first, last, ticks, "Days to TCA")
 
 
-def risk_chart(series: Series, policy: Policy, days: Axis, days_left: float | None) -> Plot | None:
+def risk_chart(
+    series: Series, policy: Policy, days: Axis, days_left: float | None, outlook: Outlook | None = None
+) -> Plot | None:
     risks = [cdm.risk for cdms in series.values() for cdm in cdms if cdm.risk is not None]
     if not risks:
         return None
     maxima = [risk for cdms in series.values() for _, risk in _over_time(cdms, "max_risk_estimate")]
+    risks += [outlook.final_risk_low, outlook.final_risk_high] if outlook else []
     top = min(math.floor(max(policy.critical_risk, *risks, *maxima)) + 1, 0)
     floor = math.floor(max(min(*risks, policy.high_risk - 1), policy.high_risk - DECADES_UNDER_HIGH))
     ticks = {float(risk): f"1e{risk}" for risk in range(floor, top + 1, 1 + (top - floor) // 9)}
@@ -46,6 +50,8 @@ def risk_chart(series: Series, policy: Policy, days: Axis, days_left: float | No
     _mark_times(plot, policy, days_left)
     times = {"cutoff": policy.cutoff_days} | ({} if days_left is None else {"now": days_left})
     plot.label_times(times)
+    if outlook:
+        _draw_fan(plot, series, outlook)
     for style, cdms in reversed(series.items()):
         plot.line(_over_time(cdms, "max_risk_estimate"), f"maximum {style}")
         plot.dots(_over_time(cdms, "max_risk_estimate")[-1:], f"hollow {style}")
@@ -54,6 +60,14 @@ def risk_chart(series: Series, policy: Policy, days: Axis, days_left: float | No
     for level, risk in thresholds.items():
         plot.label_level(risk, level, level, times.values())
     return plot
+
+
+def _draw_fan(plot: Plot, series: Series, outlook: Outlook) -> None:
+    """Open from the CDM that sets the level to the range of the final Pc at TCA. Only its ends are forecast."""
+    style, cdms = next(iter(series.items()))
+    for day, risk in _over_time([cdm for cdm in cdms if cdm.cdm_id == outlook.cdm_id], "risk"):
+        plot.band([(day, risk, risk), (0, outlook.final_risk_low, outlook.final_risk_high)], f"fan {style}")
+        plot.ray((day, risk), (0, outlook.final_risk_median), f"median {style}")
 
 
 def miss_charts(series: Series, policy: Policy, days: Axis, days_left: float | None) -> list[Plot]:

@@ -11,7 +11,7 @@ from services.pages.burn_chart import burn_chart
 from services.pages.plot import Axis, Plot
 from services.planning import wording
 from services.planning.results import Plan
-from services.views import evidence, explanations
+from services.views import evidence, explanations, outlook_wording
 from services.views.events import EventView
 
 MOST_CDMS_DRAWN = 300  # a week of updates from three providers, each sent twice, is about 130
@@ -23,6 +23,7 @@ WORDING: dict[str, Any] = {
     "evidence": evidence,
     "explanations": explanations,
     "levels": list(LEVEL_NAMES[::-1]),
+    "outlook_wording": outlook_wording,
     "phrases": phrases,
     "reason_meanings": REASON_MEANINGS,
 }
@@ -50,7 +51,8 @@ class Detail:
 
     @cached_property
     def risk_chart(self) -> Plot | None:
-        return event_charts.risk_chart(self.series, self.view.policy, self._days, self.view.days_left)
+        view = self.view
+        return event_charts.risk_chart(self.series, view.policy, self._days, view.days_left, view.outlook)
 
     @cached_property
     def miss_charts(self) -> list[Plot]:

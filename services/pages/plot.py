@@ -47,6 +47,10 @@ class Plot:
     def line(self, points: Iterable[Point], style: str) -> None:
         self._add("polyline", style, points=self._path(points))
 
+    def ray(self, start: Point, end: Point, style: str) -> None:
+        """Draw a straight line that keeps its slope where it runs off the chart."""
+        self.line(self._with_crossings([start, end]), style)
+
     def area(self, points: Iterable[Point], style: str) -> None:
         self._add("polygon", style, points=self._path(points))
 

@@ -1,7 +1,7 @@
 """The one view of an event. The terminal, the pages, notifications and artifacts only lay it out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from cdmcore.fleet import Policy
@@ -9,6 +9,7 @@ from cdmcore.triage.status import Status
 from db.views import AlertRow, CdmRow, Conjunction, EventSummary, LogEntry, MuteRow, ObjectRow, SeriesRow
 from db.worklist import Forecast, Vote
 from services import phrases
+from services.views.outlook import NextUpdate, Outlook
 
 
 @dataclass
@@ -19,6 +20,9 @@ class ListedEvent(EventSummary):
     data_age_hours: float | None
     stale: bool
     trend: str | None
+    # The outlook's, by the CDM that sets the level. None for a past event, or with no covariance.
+    chance_high: float | None = field(default=None, kw_only=True)
+    chance_critical: float | None = field(default=None, kw_only=True)
 
     @property
     def data_age(self) -> timedelta | None:
@@ -68,6 +72,8 @@ class EventView(ListedEvent):
     other_passes: list[EventSummary]  # the pair's other open events, soonest first
     objects: list[ObjectRow]  # ours and the other, as the CDM that sets the level has them
     pc_source: str | None  # which of that CDM's Pcs is the highest: reported, 2d or 3d
+    outlook: Outlook | None
+    next_update: NextUpdate | None
 
     @property
     def lead(self) -> CdmRow:
@@ -82,6 +88,12 @@ class EventView(ListedEvent):
     def may_need_burn(self) -> bool:
         is_pressing = self.level in ("high", "critical") and self.status != Status.MITIGATED
         return is_pressing and bool(self.days_left) and self.policy.manoeuvrable
+
+    @property
+    def chance_of_rising(self) -> float | None:
+        """The ensemble's chance, at the cutoff, that a low event ends high. High ones have their outlook instead."""
+        made = self.forecast
+        return made.probability if made and made.stage_one_level not in ("high", "critical") else None
 
     def pc_text(self, risk: float | None) -> str:
         return phrases.pc_text(risk, self.policy.thresholds)

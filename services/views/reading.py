@@ -1,28 +1,30 @@
 """Builds the views of events from the database."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import chain
 from typing import Any, TypeVar
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
 from cdmcore.errors import InputError
+from cdmcore.fleet import Fleet
 from cdmcore.triage.levels import Level
 from db import worklist
 from db.conjunctions import states_by_cdm
 from db.decisions import logs_of, mutes_in_force
 from db.due import due_for_triage, due_in_archive
 from db.feeds import last_heard
-from db.views import AlertRow, EventSummary, ObjectRow, SeriesRow
+from db.views import AlertRow, CdmRow, EventSummary, ObjectRow, SeriesRow
 from db.worklist import Filters
 from services import phrases
 from services.fleet import fleet_in_force
 from services.settings import Settings
 from services.views.events import EventView, ListedEvent, SeriesView
 from services.views.jumps import jumped_cdm_ids, with_jump
+from services.views.outlook import NextUpdate, Outlook, next_update, outlooks_of
 
 NO_FILTERS = Filters()
 HOUR = timedelta(hours=1)
@@ -32,12 +34,31 @@ Part = TypeVar("Part")
 
 
 def list_events(
-    engine: Engine, settings: Settings, now: datetime, filters: Filters = NO_FILTERS, everything: bool = False
+    engine: Engine,
+    settings: Settings,
+    now: datetime,
+    filters: Filters = NO_FILTERS,
+    everything: bool = False,
+    *,
+    with_chances: bool = True,
 ) -> list[ListedEvent]:
     """Give the worklist, most urgent first; `everything` adds low and past events after it."""
     with engine.connect() as connection:
         summaries = worklist.listed_events(connection, filters, everything)
-    return [ListedEvent(**_as_of(summary, settings, now)) for summary in summaries]
+        return as_listed(connection, summaries, settings, now, with_chances=with_chances)
+
+
+def as_listed(
+    connection: Connection,
+    summaries: Sequence[EventSummary],
+    settings: Settings,
+    now: datetime,
+    *,
+    with_chances: bool = True,
+) -> list[ListedEvent]:
+    """Make rows of the worklist. The chances need SciPy, which a command that doesn't show them need not load."""
+    outlooks = _outlooks(connection, summaries, fleet_in_force(connection).fleet) if with_chances else {}
+    return [ListedEvent(**_as_of(each, settings, now), **_chances(outlooks.get(each.event_id))) for each in summaries]
 
 
 def list_alerts(engine: Engine, filters: Filters = NO_FILTERS, last: int | None = None) -> list[AlertRow]:
@@ -89,6 +110,7 @@ def view_events(engine: Engine, settings: Settings, event_ids: Sequence[int], no
             id_: summaries[id_].lead_cdm_id or rows[-1].cdm_id for id_, rows in cdms.items() if id_ in summaries
         }
         objects = _by_event(worklist.objects_of(connection, {*latest_ids, *lead_ids.values()}))
+        outlooks = _outlooks(connection, list(summaries.values()), fleet)
     for cdm in chain(*cdms.values()):
         cdm.flags = with_jump(cdm.flags) if cdm.cdm_id in jumped else cdm.flags
     for each in summaries.values():
@@ -96,6 +118,9 @@ def view_events(engine: Engine, settings: Settings, event_ids: Sequence[int], no
     return [
         EventView(
             **_as_of(summary, settings, now),
+            **_chances(outlooks.get(event_id)),
+            outlook=outlooks.get(event_id),
+            next_update=_next_update(summary, cdms[event_id], now),
             policy=fleet.policy_for(summary.satellite_id, summary.other_id),
             forecast=forecasts.get(event_id),
             cdms=cdms[event_id],
@@ -116,6 +141,25 @@ def view_events(engine: Engine, settings: Settings, event_ids: Sequence[int], no
 def thresholds_in_force(engine: Engine) -> set[float]:
     with engine.connect() as connection:
         return fleet_in_force(connection).fleet.thresholds
+
+
+def _outlooks(connection: Connection, events: Sequence[EventSummary], fleet: Fleet) -> Mapping[int, Outlook]:
+    policies = {
+        event.lead_cdm_id: fleet.policy_for(event.satellite_id, event.other_id)
+        for event in events
+        if event.lead_cdm_id is not None and event.closed_at is None and event.tca
+    }
+    return outlooks_of([(cdm, policies[cdm.cdm_id]) for cdm in worklist.cdms_by_id(connection, policies)])
+
+
+def _chances(outlook: Outlook | None) -> dict[str, Any]:
+    return {"chance_high": outlook.chance_high, "chance_critical": outlook.chance_critical} if outlook else {}
+
+
+def _next_update(event: EventSummary, cdms: Sequence[CdmRow], now: datetime) -> NextUpdate | None:
+    if event.closed_at or event.tca is None or event.tca <= now:
+        return None
+    return next_update([cdm for cdm in cdms if cdm.series == event.lead_series], event.decide_by, now)
 
 
 def _objects(rows: Sequence[ObjectRow], lead_cdm_id: int | None) -> list[ObjectRow]:

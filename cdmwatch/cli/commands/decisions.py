@@ -65,7 +65,7 @@ def ack(
 
     home, now = open_home(), datetime.now(UTC)
     if not alerts:
-        listed = list_events(*home, now, chosen_filters(satellite, level, since, until))
+        listed = list_events(*home, now, chosen_filters(satellite, level, since, until), with_chances=False)
         alerts = [event.alert_id for event in listed if event.needs_acknowledging and event.alert_id]
     if not alerts:
         print("No alert matches that needs acknowledging.")

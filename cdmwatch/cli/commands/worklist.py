@@ -42,7 +42,8 @@ def events(
 
     engine, settings = open_home()
     now = datetime.now(UTC)
-    found = list_events(engine, settings, now, chosen_filters(satellite, level, since, until), everything)
+    filters = chosen_filters(satellite, level, since, until)
+    found = list_events(engine, settings, now, filters, everything, with_chances=as_json or as_csv)
     if as_json:
         print_json(found)
     elif as_csv:
