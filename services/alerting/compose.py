@@ -25,8 +25,16 @@ class Notification(NamedTuple):
     message_ids: list[str]
 
 
+class _Link(str):
+    """A line that holds our own address, which must stay a link."""
+
+
 def compose(
-    messages: Sequence[AlertMessage], health: Sequence[Message], digest_over: int, now: datetime
+    messages: Sequence[AlertMessage],
+    health: Sequence[Message],
+    digest_over: int,
+    now: datetime,
+    public_url: str | None = None,
 ) -> list[Notification]:
     """Word the waiting messages, most urgent first. Those of one pair go together, and a burst becomes a digest."""
     by_event: dict[int, list[AlertMessage]] = {}
@@ -36,18 +44,21 @@ def compose(
     for news in sorted((News(waiting, now) for waiting in by_event.values()), key=lambda news: news.urgency):
         by_pair.setdefault(pair_of(news.alert), []).append(news)
     pairs = list(by_pair.values())
-    notifications = [_digest(pairs)] if len(pairs) > digest_over else [_of_pair(passes) for passes in pairs]
+    notifications = (
+        [_digest(pairs, public_url)] if len(pairs) > digest_over else [_of_pair(passes, public_url) for passes in pairs]
+    )
     if health:
-        notifications.append(_health(health))
-    return [item._replace(title=defuse(item.title), body=defuse(item.body)) for item in notifications]
+        notifications.append(_health(health, public_url))
+    return notifications
 
 
-def _of_pair(passes: list[News]) -> Notification:
+def _of_pair(passes: list[News], public_url: str | None) -> Notification:
     """Tell the most urgent pass in full, and any others in a line each."""
     first, ids = passes[0], _ids(passes)
     to_acknowledge = " ".join(str(news.alert.alert_id) for news in passes if news.asks_for_acknowledgement)
     lines = [
         phrases.pair_text(first.alert, with_ids=True),
+        *_link(public_url, f"/events/{first.event.event_id}"),  # early, where no service cuts it off
         *first.in_full(),
         *(f"Also: {news.as_another_pass()}" for news in passes[1:DIGEST_DETAILED_EVENTS]),
         "",
@@ -57,14 +68,15 @@ def _of_pair(passes: list[News]) -> Notification:
     ]
     more = f", and {phrases.counted(len(passes) - 1, 'other')} of its passes" if passes[1:] else ""
     title = f"{first.headline}: {phrases.pair_text(first.alert)}, {first.time_left}{more}"
-    return Notification(title, "\n".join(lines), first.severity, ids)
+    return _notification(title, lines, first.severity, ids)
 
 
-def _digest(pairs: list[list[News]]) -> Notification:
-    lines = []
+def _digest(pairs: list[list[News]], public_url: str | None) -> Notification:
+    lines = _link(public_url, "/")
     for first, *others in pairs[:DIGEST_DETAILED_EVENTS]:
         lines += [
             f"{first.headline}: {phrases.pair_text(first.alert, with_ids=True)}",
+            *_link(public_url, f"/events/{first.event.event_id}"),
             *first.in_brief(),
             f"Event {first.event.event_id}; {', '.join(first.message_ids)}",
             *(f"Also: {news.as_another_pass()}" for news in others),
@@ -82,15 +94,24 @@ def _digest(pairs: list[list[News]]) -> Notification:
     lines += [f"Message id: digest-{hashlib.sha256(repr(ids).encode()).hexdigest()[:10]}"]
     counts = Counter(news.headline for news in every)
     title = f"{len(every):,} conjunctions: " + ", ".join(f"{count:,} {name}" for name, count in counts.items())
-    return Notification(title, "\n".join(lines), every[0].severity, ids)
+    return _notification(title, lines, every[0].severity, ids)
 
 
-def _health(messages: Sequence[Message]) -> Notification:
+def _health(messages: Sequence[Message], public_url: str | None) -> Notification:
     is_alarm, ids = any(message.kind == "alarm" for message in messages), [message.message_id for message in messages]
     lines = [phrases.one_line(message.text) for message in messages]
-    body = "\n".join([*lines, "", "Details: cdmwatch status", f"Message id: {', '.join(ids)}"])
+    lines += [*_link(public_url, "/health"), "", "Details: cdmwatch status", f"Message id: {', '.join(ids)}"]
     title = "HEALTH ALARM: cdmwatch needs attention" if is_alarm else "RECOVERED: a cdmwatch alarm has cleared"
-    return Notification(title, body, "failure" if is_alarm else "success", ids)
+    return _notification(title, lines, "failure" if is_alarm else "success", ids)
+
+
+def _link(public_url: str | None, path: str) -> list[str]:
+    return [_Link(public_url + path)] if public_url else []
+
+
+def _notification(title: str, lines: list[str], severity: str, ids: list[str]) -> Notification:
+    body = "\n".join(line if isinstance(line, _Link) else defuse(line) for line in lines)
+    return Notification(defuse(title), body, severity, ids)
 
 
 def _ids(passes: Sequence[News]) -> list[str]:

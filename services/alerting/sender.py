@@ -155,7 +155,8 @@ class Sender:
             return _Worded(notification, fields_of(*told))
 
         digest_over = self.settings.alerts.digest_over
-        return list(map(with_fields, compose(list(of_events.values()), list(health.values()), digest_over, self.now)))
+        worded = compose([*of_events.values()], [*health.values()], digest_over, self.now, self.settings.public_url)
+        return list(map(with_fields, worded))
 
     def _mark_sent(self, message_ids: list[str]) -> None:
         arrived_at = self.now + timedelta(seconds=time.monotonic() - self.started_s)
