@@ -10,6 +10,7 @@ import typer
 
 from cdmcore.errors import InputError
 from cdmwatch.cli.commands import (
+    accounts,
     decisions,
     demo,
     files,
@@ -22,6 +23,7 @@ from cdmwatch.cli.commands import (
     report,
     service,
     setup,
+    web,
     worklist,
 )
 
@@ -34,7 +36,7 @@ app = typer.Typer(
 )
 
 COMMANDS = (
-    *(demo.demo, service.serve, load.ingest, load.assess),
+    *(demo.demo, service.serve, web.web, load.ingest, load.assess),
     *(
         worklist.events,
         worklist.alerts,
@@ -53,6 +55,8 @@ COMMANDS = (
 for command in COMMANDS:
     app.command()(command)
 app.add_typer(models.models, name="models")
+app.add_typer(accounts.users, name="users")
+app.add_typer(accounts.tokens, name="tokens")
 
 
 def _print_version(asked: bool) -> None:
@@ -76,7 +80,7 @@ def main() -> None:
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # and nothing needs collecting on the way out
     handler = logging.StreamHandler()
-    for package in ("cdmcore", "services", "deployments"):
+    for package in ("cdmcore", "services", "deployments", "cdmwatch"):
         logging.getLogger(package).addHandler(handler)
         logging.getLogger(package).propagate = False
     try:

@@ -39,7 +39,9 @@ async def check_form_token(request: Request) -> None:
     """Guard every change that is made with a cookie. A browser never adds a bearer token unasked."""
     if request.method in READING_METHODS or not getattr(request.state, "has_session", False):
         return
-    sent = request.headers.get(FORM_TOKEN_HEADER) or str((await request.form()).get(FORM_TOKEN_FIELD))
+    sent = request.headers.get(FORM_TOKEN_HEADER, "")
+    if not sent and not request.scope["path"].startswith("/api/"):  # there, the body is not ours to read as a form
+        sent = str((await request.form()).get(FORM_TOKEN_FIELD))
     if not hmac.compare_digest(sent.encode(errors="replace"), form_token(request).encode()):
         cause = "this form is from another site or an earlier sign-in; load the page again"
         raise HTTPException(status.HTTP_403_FORBIDDEN, cause)

@@ -16,7 +16,7 @@ from services.pages.page import render
 
 logger = logging.getLogger(__name__)
 
-PATHS_FOR_PROGRAMS = ("/api/", "/metrics", "/healthz")
+PATHS_FOR_PROGRAMS = ("/api/", "/metrics", "/healthz", "/openapi.json")
 MOST_CAUSES = 5
 
 

@@ -1,0 +1,92 @@
+"""Runs the console and the API on a port."""
+
+import gc
+import ipaddress
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+import uvicorn
+
+from cdmcore.errors import InputError
+from cdmwatch.web.app import create_app
+from cdmwatch.web.site import Site
+from db.outages import is_outage
+from services.accounts.users import first_user_key
+from services.alerting.deliver import deliver
+from services.alerting.due import due_deliveries
+
+logger = logging.getLogger(__name__)
+
+LOOPBACK_NETWORKS = ["127.0.0.0/8", "::1"]
+LOOK_AT_OUTBOX_EVERY_S = 0.3
+PAUSE_AFTER_FAULT_S = 10
+FINISH_REQUESTS_WITHIN_S = 5
+
+Announce = Callable[[str], None]
+
+
+def run_console(host: str, port: int, announce: Announce, sends_alerts: bool = True) -> None:
+    """Serve until SIGINT or SIGTERM. Unless the service is known to run beside it, it also sends the outbox."""
+    with _listen(host, port) as listener:
+        app = create_app()
+        site: Site = app.state.site
+        proxies = [*LOOPBACK_NETWORKS, *map(str, site.settings.web.trusted_proxies)]
+        # There is no access log, as the first user's link would be in it.
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            forwarded_allow_ips=proxies,
+            timeout_graceful_shutdown=FINISH_REQUESTS_WITHIN_S,
+        )
+        _say_where(site, listener, announce)
+        stopping = threading.Event()
+        if sends_alerts:
+            threading.Thread(target=_keep_sending, args=(site, stopping), daemon=True).start()
+        gc.freeze()  # what was imported stays, so no collection need look at it again
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            stopping.set()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0]
+        raise InputError(f"the console can't listen on {host} port {port}: {cause}") from None
+    # asyncio does this only for sockets of its own making. Without it, a small answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _say_where(site: Site, listener: socket.socket, announce: Announce) -> None:
+    host, port = listener.getsockname()[:2]
+    address, (engine, settings) = ipaddress.ip_address(host), site.open_home()
+    name = "localhost" if address.is_unspecified else f"[{host}]" if address.version == 6 else host
+    url = f"http://{name}:{port}"
+    if not address.is_loopback and not (settings.public_url or "").startswith("https:"):
+        announce("Other machines may reach the console without TLS. See docs/access.md for a proxy.")
+    if key := first_user_key(engine, datetime.now(UTC)):
+        announce(
+            f"Make the first user with this link, which works once: {settings.public_url or url}/first-user?key={key}"
+        )
+    announce(f"The console is at {url}" + (f", and at {settings.public_url}" if settings.public_url else ""))
+
+
+def _keep_sending(site: Site, stopping: threading.Event) -> None:
+    """An alert that a push or a decision raised must go out, though no service may be running."""
+    while not stopping.wait(LOOK_AT_OUTBOX_EVERY_S):
+        try:
+            home = site.open_home()
+            if home.settings.all_routes and due_deliveries(*home, site.clock()):
+                deliver(*home, site.clock())
+        except Exception as error:
+            logger.error("The console can't send what waits in the outbox.", exc_info=not is_outage(error))
+            stopping.wait(PAUSE_AFTER_FAULT_S)
