@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import sys
 from typing import Annotated
@@ -79,6 +80,8 @@ def main() -> None:
     # Imports and batches make many objects and little garbage, so collecting as often as usual costs a tenth of a run.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)  # and nothing needs collecting on the way out
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the terminal can't show must not end a listing
     handler = logging.StreamHandler()
     for package in ("cdmcore", "services", "deployments", "cdmwatch"):
         logging.getLogger(package).addHandler(handler)

@@ -170,3 +170,8 @@ def test_the_quick_commands_import_nothing_heavy(home, command):
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "pandas", "alembic", "prefect", "tensorflow"}
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    path = write(tmp_path, kvn(3, LOW, names={"80001": "DÉBRIS"}))
+    assert "D\\xc9BRIS" in cdmwatch("inspect", path, "--csv", env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
