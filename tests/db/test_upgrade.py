@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import shlex
 import sqlite3
 from collections import Counter
 from contextlib import closing
@@ -11,7 +12,9 @@ from pathlib import Path
 import psycopg2
 import pytest
 from sqlalchemy import URL, MetaData, make_url, select
+from typer.testing import CliRunner
 
+from cdmwatch.cli.main import app
 from db.dialect import connect
 from db.providers import read_progress
 from services.health.notify import notify
@@ -114,3 +117,13 @@ def test_a_settings_file_with_every_key_that_the_release_documented_loads(releas
     settings = load_settings()
     assert (settings.satellites["90002"].cutoff_days, settings.routes["pager"].health) == (3, False)
     assert (settings.schedules.assess_seconds, settings.training.networks[0].units) == (10, 4)
+
+
+def test_the_releases_manual_still_works(upgraded, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in (RELEASED / "manual.sh").read_text().splitlines()[1:]:
+        command, _, status = line.partition("#")
+        result = CliRunner().invoke(app, shlex.split(command)[1:], catch_exceptions=False)
+        assert result.exit_code == int(status or 0), (line, result.output)
+    queries = (RELEASED / "manual.sql").read_text().split("\n\n")
+    assert sum(len(upgraded.sql(query)) for query in queries) > len(queries)
