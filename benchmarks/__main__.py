@@ -31,6 +31,7 @@ BENCHMARKS = {
     "outlook": outlook.run,
     "budget": outlook.run_budget,
     "loading": loading.run,
+    "workers": loading.run_workers,
     "features": features.run,
     "training": training.run,
     "retraining": training.run_memory,

@@ -19,6 +19,7 @@ from benchmarks.measuring import (
 from cdmcore.formats.writing import to_kvn
 from cdmcore.simulation.events import simulate_events
 from db.views import VIEWS
+from tests.support.cdms import HIGH, LOW, kvn
 from tests.support.real_data import ESA_EXTRACT
 
 SMALL_EVENTS = 500
@@ -76,7 +77,10 @@ def _with_database(home: Home, seconds: dict[str, float]) -> dict[str, float]:
 def _without_database(bench: Bench, times: int) -> dict[str, float]:
     home = bench.new_home(on_postgresql=False)
     table, folder = write_repeated_extract(home.folder / "events.csv", times), home.folder / "simulated"
+    one_event, count = home.folder / "one-event.kvn", 2000 * times
+    one_event.write_text("".join(kvn(7 - 7 * n / count, (HIGH, LOW, LOW)[n % 3]) for n in range(count)))
     return {
+        "`replay` of one event, from 2,000 CDMs": home.run("replay", one_event).seconds,
         "`predict`, from 11,942 events": home.run("predict", table).seconds,
         "`evaluate --seeds 1`, from 11,942 events": home.run("evaluate", table, "--seeds", 1).seconds,
         "`simulate`, from 200 events": home.run("simulate", "--events", 200 * times, "--out", folder).seconds,

@@ -16,14 +16,16 @@ UPDATE_EVERY = timedelta(hours=8)
 ESA_ROWS, ESA_EVENTS = 162_634, 13_154  # the size of ESA's full training set
 
 
-def write_cdm_files(folder: Path, count: int, tca: datetime, newest_at: datetime, first_event: int = 0) -> Path:
-    """Write NASA's 40 real 9 kB CDMs over and over, as events of ten updates against ever new objects."""
+def write_cdm_files(
+    folder: Path, count: int, tca: datetime, newest_at: datetime, first_event: int = 0, per_event: int = CDMS_PER_EVENT
+) -> Path:
+    """Write NASA's 40 real 9 kB CDMs over and over, as updates of events against ever new objects."""
     if folder.exists():
         return folder
     folder.mkdir()
     templates = [_template(path.read_text()) for path in sorted((CDMS / "nasa_real").iterdir())]
     for number in range(count):
-        event, update = divmod(number, CDMS_PER_EVENT)
+        event, update = divmod(number, per_event)
         event += first_event
         text = templates[event % len(templates)].format(
             created=f"{newest_at - update * UPDATE_EVERY:%Y-%m-%dT%H:%M:%S.000}",

@@ -9,31 +9,39 @@ import pandas as pd
 from sqlalchemy import Engine
 
 from benchmarks.inputs import ESA_ROWS, write_cdm_files, write_wide_kelvins
-from benchmarks.measuring import Bench, Comparison, Home, best_seconds, print_comparisons, print_table, ratio_text
+from benchmarks.measuring import (
+    Bench,
+    Comparison,
+    Home,
+    best_seconds,
+    print_comparisons,
+    print_table,
+    ratio_text,
+    time_text,
+)
 from benchmarks.probability import pc_by_dblquad
 from tests.support.real_data import ESA_EXTRACT
 
 FILE_COUNT = 20_000
 SCRIPT_FILES = 400  # the scripts are timed on a part, and scaled
 SCRIPT_ROWS = 16_000
+WORKERS_EVENTS, WORKERS_CDMS_PER_EVENT = 20_000, 4
 SCRIPT_HBR_M = 10.0
 
 
 def run(bench: Bench) -> None:
     now = datetime.now(UTC)
-    files = bench.folder / "cdms"
-    files.mkdir(exist_ok=True)
-    halves = [write_cdm_files(files / str(n), FILE_COUNT // 2, now + timedelta(1), now, n * FILE_COUNT) for n in (0, 1)]
+    files = write_cdm_files(bench.folder / "cdms", FILE_COUNT, now + timedelta(1), now)
     table = write_wide_kelvins(bench.folder / "wide.csv")
     for_files, for_table, scratch = bench.new_home(), bench.new_home(), bench.new_home().engine()
     of_files, of_table = for_files.run("ingest", files), for_table.run("ingest", table)
 
-    some_files = sorted(halves[0].iterdir())[:SCRIPT_FILES]  # each of the 40 real CDMs ten times
+    some_files = sorted(files.iterdir())[:SCRIPT_FILES]  # each of the 40 real CDMs ten times
     script_s = best_seconds(lambda: _load_files(some_files, scratch), 1) * FILE_COUNT / SCRIPT_FILES
     to_sql_s = best_seconds(lambda: pd.read_csv(table, nrows=SCRIPT_ROWS).to_sql("kelvins", scratch, index=False), 1)
     print_comparisons(
         Comparison(
-            f"`ingest` of {FILE_COUNT:,} files", of_files.seconds, "brahe, dblquad, `to_sql` (scaled)", script_s, "25x"
+            f"`ingest` of {FILE_COUNT:,} files", of_files.seconds, "brahe, dblquad, `to_sql` (scaled)", script_s, "72x"
         ),
         Comparison(
             f"`ingest` of {ESA_ROWS:,} rows of 103 columns ({table.stat().st_size / 1e6:.0f} MB)",
@@ -50,7 +58,6 @@ def run(bench: Bench) -> None:
             ("Kelvins rows", f"{of_table.peak_mb:,.0f} MB", f"{stored_bytes(for_table) / ESA_ROWS:,.0f} bytes"),
         ],
     )
-    _compare_workers(bench, halves)
     for name, home in (("SQLite", bench.new_home(on_postgresql=False)), ("PostgreSQL", bench.new_home())):
         ingest, assess = home.run("ingest", ESA_EXTRACT), home.run("assess")
         print(f"The ESA extract on {name}: ingest {ingest.seconds:.1f} s, assess {assess.seconds:.1f} s.")
@@ -62,7 +69,15 @@ def stored_bytes(home: Home) -> int:
         return int(connection.exec_driver_sql(sizes).scalar_one())
 
 
-def _compare_workers(bench: Bench, halves: list[Path]) -> None:
+def run_workers(bench: Bench) -> None:
+    """Load and assess live events that are at their cutoff, so that each is triaged and forecast."""
+    now, count = datetime.now(UTC), WORKERS_EVENTS * WORKERS_CDMS_PER_EVENT
+    tca, newest_at = now + timedelta(1.9), now - timedelta(0.2)
+    halves = [
+        write_cdm_files(bench.folder / f"half-{n}", count // 2, tca, newest_at, n * count, WORKERS_CDMS_PER_EVENT)
+        for n in (0, 1)
+    ]
+
     def seconds(shares: list[list[Path]]) -> tuple[float, float]:
         home = bench.new_home()
         home.engine()
@@ -74,9 +89,9 @@ def _compare_workers(bench: Bench, halves: list[Path]) -> None:
 
     one, two = seconds([halves]), seconds([[half] for half in halves])
     print_table(
-        ("CDMs a second", "One worker", "Two workers", "Gain"),
+        (f"{WORKERS_EVENTS:,} events of {count:,} CDMs", "One worker", "Two workers", "Gain"),
         (
-            (name, f"{FILE_COUNT / one_s:,.0f}", f"{FILE_COUNT / two_s:,.0f}", ratio_text(one_s / two_s))
+            (name, time_text(one_s), time_text(two_s), ratio_text(one_s / two_s))
             for name, one_s, two_s in zip(("`ingest`", "`assess`"), one, two, strict=True)
         ),
     )
