@@ -28,8 +28,10 @@ def run_demo(announce: Callable[[str], None]) -> Settings:
         # Imported only now, so that the server starts meanwhile and Prefect finds its settings.
         from prefect.events.worker import EventsWorker
 
-        from deployments.demo_events import demo_cdms, in_two_waves
+        from deployments.demo_events import demo_cdms, in_two_waves, work_the_shift
+        from flows.assess import assess_flow
         from flows.ingest import ingest_flow
+        from services.home import open_home
 
         by_cutoff, since = in_two_waves(demo_cdms(datetime.now(UTC)))
         for cdms, name in ((by_cutoff, "up to the cutoff"), (since, "since the cutoff")):
@@ -41,6 +43,8 @@ def run_demo(announce: Callable[[str], None]) -> Settings:
             announce(f"Running ingest, assess and notify on the {len(cdms)} CDMs {name}.")
             time.sleep(max(settled_at - time.monotonic(), 0))
             ingest_flow()
+        work_the_shift(*open_home(settings), [*by_cutoff, *since], datetime.now(UTC))
+        assess_flow()
         EventsWorker.drain_all()  # task runs reach the UI as events
     return settings
 
