@@ -1,12 +1,13 @@
 """How figures and names are worded, alike in the terminal, notifications, artifacts and the briefing."""
 
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import ROUND_DOWN, ROUND_UP, Context
 from typing import TYPE_CHECKING
 
 from cdmcore.cdm.columns import RISK_FLOOR
 from cdmcore.cdm.flags import FLAG_MEANINGS
+from cdmcore.errors import InputError
 
 if TYPE_CHECKING:
     from db.views import AlertRow, Conjunction, EventSummary
@@ -17,7 +18,9 @@ TREND_ARROWS = {"rising": "↑", "falling": "↓", "steady": "→", None: ""}
 
 def one_line(text: object) -> str:
     """Make a provider's text safe to show: no line breaks, terminal escapes or direction overrides."""
-    return "".join(character if character.isprintable() else " " for character in str(text))
+    if (line := str(text)).isprintable():
+        return line
+    return "".join(character if character.isprintable() else " " for character in line)
 
 
 def counted(count: int, noun: str) -> str:
@@ -81,6 +84,15 @@ def time_left_text(tca: datetime | None, now: datetime) -> str:
 
 def time_text(time: datetime | None) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC" if time else "unknown"
+
+
+def read_time(text: str) -> datetime:
+    """Read a time that a person typed, or copied from `time_text`."""
+    try:
+        time = datetime.fromisoformat(text.upper().strip().removesuffix("UTC").strip())
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise InputError(f"{text[:40]!r} is not a time such as 2027-01-31T18:00 (UTC unless it says)") from None
 
 
 def object_text(name: str | None, object_id: str | None, with_id: bool = False) -> str:

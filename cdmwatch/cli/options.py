@@ -1,12 +1,14 @@
 """Options that several commands share, and the settings and database they work on."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from cdmcore.errors import InputError
 
 if TYPE_CHECKING:
     from services.home import Home
@@ -15,11 +17,12 @@ LARGEST_ID = 2**63 - 1
 
 
 def parse_time(text: str) -> datetime:
+    from services.phrases import read_time  # imported late, so that --help stays quick
+
     try:
-        time = datetime.fromisoformat(text.upper().removesuffix("UTC").strip())
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not a time such as 2027-01-31T18:00 (UTC unless it says)") from None
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        return read_time(text)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 def parse_alert_id(text: str) -> int:

@@ -1,6 +1,5 @@
 """Results go to standard output; progress and remarks go to standard error."""
 
-import csv
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +10,7 @@ import typer
 
 from cdmcore.errors import InputError
 from services.phrases import one_line
-from services.views.exports import csv_cell, json_ready
+from services.views.exports import json_ready, write_csv
 
 if TYPE_CHECKING:
     from cdmcore.formats.results import Refusal
@@ -46,9 +45,7 @@ def print_json(value: Any) -> None:
 
 
 def print_csv(records: Iterable[Record], fields: Sequence[str]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(fields)
-    writer.writerows([csv_cell(record[field]) for field in fields] for record in records)
+    write_csv(sys.stdout, records, fields)
 
 
 def check_folders(*outputs: Path | None) -> None:

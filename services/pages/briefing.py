@@ -1,7 +1,6 @@
 """The briefing: one HTML page of what needs the engineer now, why, and how far to trust it."""
 
 import math
-import os
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -14,7 +13,7 @@ from db.worklist import Filters
 from services import phrases
 from services.health.checks import check_health
 from services.pages.event_parts import WORDING, Detail
-from services.pages.page import render
+from services.pages.page import render, write_page
 from services.planning.plans import FINE_MAP, plan_or_reason
 from services.settings import Settings
 from services.views.events import ListedEvent, by_pair
@@ -70,7 +69,7 @@ def write_briefing(
         in_console=False,
         **WORDING,
     )
-    _replace(path, page)
+    write_page(path, page)
     return len(events)
 
 
@@ -103,20 +102,3 @@ def _cleared(engine: Engine, filters: Filters, now: datetime, listed: Sequence[L
     for event in listed:
         newest.pop(event.event_id, None)
     return [alert for alert in newest.values() if alert.level == "low"][-MOST_DETAILED:]
-
-
-def _replace(path: Path, page: str) -> None:
-    """Swap the whole file in at once, so that a reader never sees half a page."""
-    if path.exists() and not path.is_file():  # such as a pipe
-        path.write_text(page, "utf-8")
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        draft.write_text(page, "utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)

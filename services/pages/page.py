@@ -6,8 +6,10 @@ A page's template is in `templates/` and extends `base.html`, which has the bloc
 import functools
 import io
 import itertools
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -37,6 +39,23 @@ _chart_numbers = itertools.count()
 
 def render(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(values)
+
+
+def write_page(path: Path, page: str) -> None:
+    """Swap the whole file in at once, so that a reader never sees half a page."""
+    if path.exists() and not path.is_file():  # such as a pipe
+        path.write_text(page, "utf-8")
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        draft.write_text(page, "utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -1,10 +1,10 @@
 """Says in sentences why an event stands as it does."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from cdmcore.triage.status import Action, Status
-from db.views import CdmRow, EventSummary, LogEntry
+from db.views import AlertRow, CdmRow, EventSummary, LogEntry
 from services import phrases
 from services.phrases import distance_text, duration_text, time_text
 from services.views import evidence
@@ -97,7 +97,7 @@ def why_it_stands(event: EventView) -> list[str]:
 
 
 def _silence(event: EventView, series: SeriesView, heard_at: datetime) -> str:
-    quiet = f"{phrases.one_line(series.originator)} has been quiet on this series for {_age(series)}"
+    quiet = f"{phrases.one_line(series.originator)} has been quiet on this series for {age_text(series)}"
     if any(other.heard_at and other.heard_at > heard_at for other in event.series):
         return f"{quiet}, while other series went on."
     if series.provider_heard_at and series.provider_heard_at > heard_at + timedelta(hours=1):
@@ -108,12 +108,16 @@ def _silence(event: EventView, series: SeriesView, heard_at: datetime) -> str:
 def series_text(series: SeriesView, thresholds: Collection[float] = ()) -> str:
     """Give a series' name, level, Pc, trend and age, in one line."""
     facts = [series.level, f"Pc {phrases.pc_with_trend(series.risk, series.previous_risk, thresholds)}"]
-    facts += [f"{_age(series)} old"] if series.age_hours is not None else []
+    facts += [f"{age_text(series)} old"] if series.age_hours is not None else []
+    return f"{phrases.one_line(series.series)}: " + ", ".join(facts + series_marks(series))
+
+
+def series_marks(series: SeriesView) -> list[str]:
     marks = {"sets the level": series.sets_level, "a burn option": series.candidate, "superseded": not series.counts}
-    return f"{phrases.one_line(series.series)}: " + ", ".join(facts + [mark for mark, holds in marks.items() if holds])
+    return [mark for mark, holds in marks.items() if holds]
 
 
-def _age(series: SeriesView) -> str:
+def age_text(series: SeriesView) -> str:
     return duration_text(timedelta(hours=series.age_hours or 0))
 
 
@@ -170,6 +174,11 @@ def remarks_of_passes(passes: Sequence[ListedEvent], with_alerts: bool = False) 
     alerts = [f"alert {number}" for number in unanswered[:MOST_PASSES_NAMED]] if with_alerts else []
     source = [f"from {first.lead_series.partition(':')[0]}"] if first.stale and first.lead_series else []
     return [*alerts, *first.remarks, *source, *filter(None, [passes_text(first, others)])]
+
+
+def in_order(story: Iterable[AlertRow | LogEntry]) -> list[AlertRow | LogEntry]:
+    """Put alerts and entries of the log in the order that they happened."""
+    return sorted(story, key=lambda item: item.raised_at if isinstance(item, AlertRow) else item.made_at)
 
 
 def action_text(entry: LogEntry) -> str:

@@ -1,5 +1,9 @@
-"""The console's pages."""
+"""The console's pages. Each reads views from the services and lays them out, and none needs a script."""
 
 from fastapi import APIRouter
 
+from cdmwatch.web.pages import actions, event, health, reports, satellites, styles, worklist
+
 router = APIRouter()
+for module in (worklist, event, actions, satellites, reports, health, styles):
+    router.include_router(module.router)

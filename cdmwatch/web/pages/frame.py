@@ -1,0 +1,77 @@
+"""What every page has around it: who is looking, the time, the theme and the service's pulse."""
+
+import re
+from datetime import timedelta
+from typing import Annotated, Any, Self
+from urllib.parse import quote, urlencode
+
+from fastapi import Depends, Request, status
+from fastapi.responses import HTMLResponse, RedirectResponse
+from markupsafe import Markup
+
+from cdmwatch.web.access import FORM_TOKEN_FIELD, Home, Now, Viewer, form_token
+from services.health.pulse import Pulse, take_pulse
+from services.pages.event_parts import WORDING
+from services.pages.page import render
+from services.views.reading import thresholds_in_force
+
+THEME_COOKIE = "theme"
+OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")  # to a browser, //host and /\host are other servers
+THEMES = ("light", "dark")
+PULSE_KEPT = timedelta(seconds=5)  # the checks would cost as much as the rest of a page
+
+
+class Frame:
+    def __init__(self, request: Request, user: Viewer, home: Home, now: Now) -> None:
+        self.request, self.user, self.home, self.now = request, user, home, now
+        self._path: str = request.scope["path"]
+
+    def at(self, path: str) -> Self:
+        """Name the page's own address, where it is given in answer to a form that was sent to another."""
+        self._path = path
+        return self
+
+    def page(self, template: str, section: str, status_code: int = status.HTTP_200_OK, **values: Any) -> HTMLResponse:
+        """Lay out a page. With `live_url` it keeps itself current from that address."""
+        theme = self.request.cookies.get(THEME_COOKIE)
+        guard = Markup('<input type="hidden" name="{}" value="{}">').format(FORM_TOKEN_FIELD, form_token(self.request))
+        around = {
+            "user": self.user,
+            "now": self.now,
+            "section": section,
+            "theme": theme if theme in THEMES else None,
+            "pulse": self.pulse(),
+            "thresholds": thresholds_in_force(self.home.engine),
+            "form_guard": guard,
+            "here": self.here_with(),
+            "here_with": self.here_with,
+            "satellite_url": satellite_url,
+            "live_url": None,
+            "in_console": True,
+        }
+        return HTMLResponse(render(f"console/{template}", **WORDING | around | values), status_code)
+
+    def pulse(self, afresh: bool = False) -> Pulse:
+        state = self.request.app.state
+        kept: Pulse | None = getattr(state, "pulse", None)
+        if afresh or kept is None or abs(self.now - kept.taken_at) >= PULSE_KEPT:
+            kept = state.pulse = take_pulse(*self.home, self.now)
+        return kept
+
+    def here_with(self, **changes: object) -> str:
+        """Give this page's address with some of its query changed. What was just done is not carried on."""
+        query = {**self.request.query_params, "done": None, **changes}
+        given = urlencode({name: value for name, value in query.items() if value})
+        return quote(self._path) + (f"?{given}" if given else "")
+
+
+Page = Annotated[Frame, Depends()]
+
+
+def see(address: str) -> RedirectResponse:
+    """End a form with a redirect, so that reloading the page repeats nothing. It never leads off this server."""
+    return RedirectResponse(address if OWN_ADDRESS.fullmatch(address) else "/", status.HTTP_303_SEE_OTHER)
+
+
+def satellite_url(satellite_id: str) -> str:
+    return f"/satellites/{quote(satellite_id, safe='')}"
