@@ -12,13 +12,13 @@ from db import activity
 from db.activity import Period
 from db.decisions import logs_of, mutes_in_force
 from db.views import AlertRow, LogEntry, MuteRow
-from db.worklist import summaries_of, surviving_ids
+from db.worklist import surviving_ids
 from services.fleet import fleet_in_force
 from services.settings import Settings
 from services.views.activity import Recorded, standing_burns
 from services.views.events import ListedEvent, by_pair
 from services.views.explanations import in_order
-from services.views.reading import as_listed, list_events
+from services.views.reading import list_events
 from services.views.search import events_by_id
 
 AHEAD = timedelta(hours=24)
@@ -53,23 +53,23 @@ class Handover:
 
 def view_handover(engine: Engine, settings: Settings, now: datetime, hours: float) -> Handover:
     period = Period(now - timedelta(hours=hours), now + timedelta.resolution)
-    worklist = list_events(engine, settings, now)
+    worklist = list_events(engine, settings, now, with_chances=False)
     with engine.connect() as connection:
         items: list[AlertRow | LogEntry] = [*activity.alerts_raised(connection, period)]
         items += activity.entries_made(connection, period)
         survivors = surviving_ids(connection, {item.event_id for item in items})
         # A burn is still due though its event has fallen to low, which is what the burn is for.
         planned = activity.open_events_with_burns(connection)
-        with_burns = {row.event_id: as_listed(row, settings, now) for row in summaries_of(connection, planned)}
-        logs, fleet = logs_of(connection, with_burns), fleet_in_force(connection).fleet
+        logs, fleet = logs_of(connection, planned), fleet_in_force(connection).fleet
         received = sum(receipt.cdms for receipt in activity.receipts(connection, period))
         mutes_made, mutes = activity.mutes_made(connection, period), mutes_in_force(connection, now).values()
 
     changed = events_by_id(engine, settings, now, set(survivors.values()))
+    with_burns = {event.event_id: event for event in events_by_id(engine, settings, now, planned)}
     stories: dict[int, list[AlertRow | LogEntry]] = {event.event_id: [] for event in changed}
     for item in in_order(items):
         stories[survivors[item.event_id]].append(item)
-    decisions = [Recorded(e, with_burns[id_]) for id_, log in logs.items() for e in log if e.action in DECISIONS]
+    decisions = [Recorded(e, with_burns[id_]) for id_ in with_burns for e in logs[id_] if e.action in DECISIONS]
     burns = [
         Due(burn.entry.burn_at, "Planned burn", with_burns[burn.event.event_id])
         for burn in standing_burns(decisions)

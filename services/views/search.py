@@ -75,12 +75,9 @@ def find_events(
         event_count, group_count = count_matches(connection, search)
         paging = Paging.nearest(page, group_count, size)
         groups = page_of_matches(connection, search, paging.skip, size)
-        summaries = {row.event_id: row for row in summaries_of(connection, [group[0].event_id for group in groups])}
-    rows = [
-        _row(as_listed(summary, settings, now), group)
-        for group in groups
-        if (summary := summaries.get(group[0].event_id))
-    ]
+        summaries = summaries_of(connection, [group[0].event_id for group in groups])
+        listed = {event.event_id: event for event in as_listed(connection, summaries, settings, now)}
+    rows = [_row(event, group) for group in groups if (event := listed.get(group[0].event_id))]
     return Found(rows, paging, event_count)
 
 
@@ -101,7 +98,7 @@ def open_totals(engine: Engine) -> Totals:
 def events_by_id(engine: Engine, settings: Settings, now: datetime, event_ids: Collection[int]) -> list[ListedEvent]:
     """Give these events, the most urgent first, and the past after the open."""
     with engine.connect() as connection:
-        events = [as_listed(summary, settings, now) for summary in summaries_of(connection, event_ids)]
+        events = as_listed(connection, summaries_of(connection, event_ids), settings, now, with_chances=False)
     return sorted(events, key=lambda event: (event.closed_at is not None, -event.urgency, event.tca or now))
 
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from cdmwatch.web.pages import actions, event, health, reports, satellites, styles, worklist
+from cdmwatch.web.pages import actions, event, health, reports, satellites, styles, upload, worklist
 
 router = APIRouter()
-for module in (worklist, event, actions, satellites, reports, health, styles):
+for module in (worklist, event, actions, satellites, reports, health, upload, styles):
     router.include_router(module.router)
