@@ -70,15 +70,19 @@ def ingest(
     return load
 
 
+def refused_if_misdated(item: Result, now: datetime) -> Result:
+    if isinstance(item, Message) and (cause := impossible_dates(item.cdm, now)):
+        return Refusal(item.source, item.line, cause, item.text)
+    return item
+
+
 def _batches(sources: Iterable[tuple[Path | None, Iterable[Result]]], now: datetime) -> Iterator[_Batch]:
     batch = _Batch()
     for path, items in sources:
         if path:
             batch.paths.append(path.as_uri())
-        for item in items:
+        for item in (refused_if_misdated(item, now) for item in items):
             match item:
-                case Message() if cause := impossible_dates(item.cdm, now):
-                    batch.refusals.append((path, Refusal(item.source, item.line, cause, item.text)))
                 case Message():
                     batch.messages.append(item)
                 case Refusal():

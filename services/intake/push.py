@@ -14,7 +14,7 @@ from cdmcore.formats.results import KelvinsTable, Message, Refusal
 from cdmcore.triage.grouping import object_pair
 from db.receipts import StoredCopy, stored_copies
 from services.assessment.assess import triage_due
-from services.intake.ingest import ingest
+from services.intake.ingest import ingest, refused_if_misdated
 from services.phrases import one_line
 from services.settings import Settings
 
@@ -54,9 +54,9 @@ class Pushed:
 def push(engine: Engine, settings: Settings, files: Iterable[tuple[str, bytes]], now: datetime) -> Pushed:
     """Store the CDMs of each named file and take their events through stage one.
 
-    When this returns, the CDMs and their alerts are committed, whether or not the service is running.
+    When this returns, the CDMs are committed. So are their alerts, unless the service took the event first.
     """
-    results = _read(files)
+    results = [refused_if_misdated(result, now) for result in _read(files)]
     messages = [result for result in results if isinstance(result, Message)]
     pairs, digests = _pairs(messages), [digest(message.cdm) for message in messages]
 

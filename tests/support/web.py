@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 from datetime import timedelta
 
+import pytest
 import uvicorn
 from fastapi.testclient import TestClient
 
@@ -16,6 +17,8 @@ from services.accounts.tokens import add_token
 from tests.support.command import wait_until
 
 PASSWORD = "correct horse battery"
+
+on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 
 
 class Web:

@@ -29,7 +29,7 @@ async def push_cdms(
 ) -> AsJson:
     """The body is a file in any form that `ingest` reads, whatever its Content-Type, or a multipart form of files.
 
-    The answer comes once the CDMs and their alerts are committed. Sending a CDM again adds nothing.
+    The answer comes once the CDMs are committed. Sending a CDM again adds nothing.
     If no CDM could be read, the status is 422.
     """
     files = [(f"{file_name} from {caller.name}", data) for file_name, data in await _files(request, name) if data]

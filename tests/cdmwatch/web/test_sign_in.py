@@ -8,9 +8,7 @@ from fastapi import Request
 from cdmwatch.web.access import Viewer, form_token
 from services.accounts import passwords, sessions, users
 from services.accounts.roles import Role
-from tests.support.web import PASSWORD
-
-on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+from tests.support.web import PASSWORD, on_sqlite
 
 
 @pytest.fixture
