@@ -1,4 +1,4 @@
-# PostgreSQL, a Prefect server and workers. Copy .env.example to .env and fill it in; see docs/operate.md.
+# PostgreSQL, a Prefect server, workers and the console. Copy .env.example to .env and fill it in; see docs/operate.md.
 x-cdmwatch: &cdmwatch
   build:
     context: .
@@ -115,6 +115,26 @@ services:
       test: ["CMD", "python", "-c", "import httpx; httpx.get('http://127.0.0.1:8080/health').raise_for_status()"]
       interval: 30s
       start_period: 90s
+
+  console:
+    <<: *cdmwatch
+    command: ["cdmwatch", "web", "--host", "0.0.0.0", "--port", "4201"]
+    user: ${CDMWATCH_USER:-1000:1000}
+    environment:
+      <<: *settings
+      CDMWATCH_DATABASE_URL: postgresql://cdmwatch@postgres:5432/cdmwatch
+      PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD in .env}
+    ports:
+      - "127.0.0.1:4201:4201"
+    volumes:
+      - ${CDMWATCH_HOME:?set CDMWATCH_HOME in .env to a folder of yours}:/data
+    depends_on:
+      postgres:
+        condition: service_healthy
+    healthcheck:
+      test: ["CMD", "python", "-c", "import httpx; httpx.get('http://127.0.0.1:4201/healthz').raise_for_status()"]
+      interval: 30s
+      start_period: 60s
 
 volumes:
   postgres:

@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import pkgutil
 import select
 import signal
 import socket
@@ -107,11 +108,16 @@ def _run_lanes(stopping: threading.Event, process: str) -> None:
             queue.drain_all(timeout=2, at_exit=False)
 
 
+def _run_console(stopping: threading.Event, function: str, host: str, port: str) -> None:
+    _log_in_lines()
+    pkgutil.resolve_name(function)(host, int(port), stopping, _say_ready)
+
+
 def _log_in_lines() -> None:
     """Show our own warnings. Prefect's tracebacks on a failing API are left out, as the worker says that in a line."""
     handler = logging.StreamHandler()
     handler.setLevel(logging.WARNING)
-    for package in ("cdmcore", "services", "flows", "deployments"):
+    for package in ("cdmcore", "services", "flows", "deployments", "cdmwatch"):
         logging.getLogger(package).addHandler(handler)
         logging.getLogger(package).propagate = False
     logging.raiseExceptions = False
@@ -151,6 +157,8 @@ if __name__ == "__main__":
             _run_server(_stopping, *sys.argv[2:])
         elif _role == "worker":
             _run_worker(_stopping, *sys.argv[2:])
+        elif _role == "console":
+            _run_console(_stopping, *sys.argv[2:])
         else:
             _run_lanes(_stopping, _role)
     except Exception:

@@ -1,4 +1,4 @@
-"""The service: two warm processes, a Prefect server and a worker, kept running until asked to stop."""
+"""The service: two warm processes, a Prefect server, a worker and the console, kept running until asked to stop."""
 
 import logging
 import os
@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from deployments.child import Child
 from deployments.environment import LOOPBACK, configure_prefect, sign_in_advice
@@ -24,7 +25,17 @@ LONGEST_RESTART_PAUSE_S = 10
 STAYED_UP_S = 60
 
 
-def serve(settings: Settings, host: str, port: int, with_worker: bool, announce: Callable[[str], None]) -> None:
+class Console(NamedTuple):
+    """The console is in a layer above this one, so the command names the function that runs it."""
+
+    function: str  # as module:name
+    host: str
+    port: int | None  # None for the one after our own Prefect server's
+
+
+def serve(
+    settings: Settings, host: str, port: int, with_worker: bool, console: Console, announce: Callable[[str], None]
+) -> None:
     """Run until SIGINT, SIGTERM or SIGHUP, then stop the server last."""
     stopping, started_at = _stop_on_signals(), datetime.now(UTC)
     has_own_server = not with_worker or not os.environ.get("PREFECT_API_URL")
@@ -38,11 +49,15 @@ def serve(settings: Settings, host: str, port: int, with_worker: bool, announce:
                 record(engine, job_name)
             engine.dispose()
         children = [running.enter_context(own_server(settings, host, port))] if has_own_server else []
+        workers: list[Child] = []
+        running.callback(_stop_together, workers)
         if with_worker:
-            workers = [Child(process) for process in PROCESSES]
+            workers += [Child(process) for process in PROCESSES]
             workers.append(Child("worker", started_at.isoformat() if has_own_server else ""))
-            running.callback(_stop_together, workers)
-            children += workers
+        # A server alone has no console unless asked, as its home's database may be empty and pass for a quiet night.
+        if console.port or (has_own_server and with_worker):
+            workers.append(Child("console", console.function, console.host, str(console.port or port + 1)))
+        children += workers
 
         def say_serving() -> None:
             if with_worker:

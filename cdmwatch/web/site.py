@@ -10,6 +10,7 @@ from cdmcore.errors import InputError
 from cdmwatch.web.limits import FailedSignIns, RequestCounts
 from services.home import Home, open_home
 from services.settings import SETTINGS_FILE_NAME, Settings, load_settings
+from services.settings.last_good import working_settings
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ class Site:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self.requests, self.failed_sign_ins = RequestCounts(), FailedSignIns()
-        self._settings = load_settings()
+        self._settings = working_settings()
         self._saved_as: tuple[int, int] | None = None
 
     @property

@@ -24,10 +24,10 @@ def test_there_is_no_default_password(missing):
 
 def test_every_service_has_a_health_check_a_volume_and_ports_on_loopback_only(tmp_path):
     services = compose_services(tmp_path)
-    assert set(services) == {"postgres", "prefect", "worker"}
+    assert set(services) == {"postgres", "prefect", "worker", "console"}
     assert all(service["healthcheck"] and service["volumes"] for service in services.values())
     assert "ports" not in services["worker"]  # so that it scales
-    for name in ("postgres", "prefect"):
+    for name in ("postgres", "prefect", "console"):
         assert all("127.0.0.1" in str(port) for port in services[name]["ports"])
 
 
@@ -49,6 +49,7 @@ def test_every_setting_in_the_env_file_reaches_a_worker_whole():
 
     worker = services["worker"]["environment"]
     assert {name: worker.get(name) for name in names} == dict.fromkeys(names, password)
+    assert services["console"]["environment"] == {name: worker[name] for name in worker if "PREFECT" not in name}
     assert worker["PGPASSWORD"] == services["postgres"]["environment"]["POSTGRES_PASSWORD"] == password
     server_password = services["prefect"]["environment"]["PREFECT_SERVER_API_AUTH_STRING"]
     assert worker["PREFECT_API_AUTH_STRING"] == server_password == f"admin:{password}"

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import socket
@@ -13,6 +14,8 @@ import httpx
 import psutil
 import pytest
 
+from services.accounts.roles import Role
+from services.accounts.tokens import add_token
 from services.home import open_database
 from services.settings import load_settings
 from tests.support.cdms import CRITICAL, kvn, write
@@ -54,6 +57,12 @@ def critical(other_id):
     return kvn(5, CRITICAL, datetime.now(UTC) + timedelta(days=5), second=other_id)
 
 
+def push(port, text):
+    token = add_token(open_database(load_settings()), f"ground {hash(text)}", Role.OPERATOR, datetime.now(UTC))
+    headers = {"Authorization": f"Bearer {token}"}
+    httpx.post(f"http://127.0.0.1:{port}/api/v1/cdms", content=text, headers=headers, timeout=60).raise_for_status()
+
+
 def add_run_that_ended(api, time):
     flow_id = api.post("/flows/", json={"name": "old"}).json()["id"]
     run = api.post("/flow_runs/", json={"flow_id": flow_id, "state": {"type": "RUNNING"}}).json()
@@ -87,7 +96,7 @@ def test_serve_alerts_in_flow_runs_behind_a_password_outlives_its_server_and_sto
         assert f"Sign in with the line in {home / 'prefect-password'}" in serve.log
         listening = {
             connection.laddr.ip
-            for role in ("server", "worker", "alerts", "background")
+            for role in ("server", "worker", "alerts", "background", "console")
             for connection in serve.child(role).net_connections()
             if connection.status == psutil.CONN_LISTEN
         }
@@ -103,7 +112,8 @@ def test_serve_alerts_in_flow_runs_behind_a_password_outlives_its_server_and_sto
         api.post(f"/deployments/{scheduled['ingest']['id']}/create_flow_run", json={}).raise_for_status()
         wait_until(lambda: has_run("ingest: nothing was due") and has_run("retention: nothing was due"))
 
-        rename_into(home / "inbox", critical("222"))
+        assert httpx.get(re.search(rf"http://127.0.0.1:{port + 1}/first-user\S+", serve.log)[0]).status_code == 200
+        push(port + 1, critical("222"))
         wait_until(lambda: "OBJECT 111" in webhook.text and "OBJECT 222" in webhook.text)
         wait_until(lambda: has_run("CRITICAL: OURSAT vs OBJECT 111") and has_run("CRITICAL: OURSAT vs OBJECT 222"))
 
@@ -132,16 +142,20 @@ def test_serve_alerts_in_flow_runs_behind_a_password_outlives_its_server_and_sto
     assert len(cdmwatch_json("alerts")) == 3
 
 
-def test_alerts_go_out_past_a_failing_prefect_a_bad_folder_and_broken_settings(
+def test_alerts_go_out_past_a_failing_prefect_a_bad_folder_a_taken_port_and_broken_settings(
     home, webhook, refusing_prefect, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("tests.support.serving.CDMWATCH", [*AS_A_USER, *CDMWATCH])
     (home / "settings.toml").write_text(f"notify = '{webhook.url}'")
     (home / "inbox" / "lost+found").mkdir(mode=0, parents=True)
     desk = Desk(open_database(load_settings()), home)
-    with Serve(tmp_path / "serve.log", "serve") as serve:
+    taken = socket.create_server(("127.0.0.1", web_port := free_port()))
+    with taken, Serve(tmp_path / "serve.log", "serve", "--web-port", web_port) as serve:
         rename_into(home / "inbox", critical("111"))
         wait_until(lambda: "OBJECT 111" in webhook.text)
+        wait_until(lambda: f"the console can't listen on 127.0.0.1 port {web_port}" in serve.log)
+        taken.close()
+        wait_until(lambda: "The console is at" in serve.log)
         wait_until(lambda: "lost+found can't be read (Permission denied)" in webhook.text, 30)
         wait_until(lambda: "answers with HTTP 503" in serve.log)
 
@@ -153,8 +167,12 @@ def test_alerts_go_out_past_a_failing_prefect_a_bad_folder_and_broken_settings(
         desk.configure("[policy]\nhihg_pc = 1e-5")
         wait_until(lambda: "policy.hihg_pc: no such setting" in webhook.text, 30)
         serve.child("alerts").kill()  # its successor has never seen good settings
+        serve.child("console").kill()
         rename_into(home / "inbox", critical("333"))
         wait_until(lambda: "OBJECT 333" in webhook.text)
+        wait_until(lambda: serve.log.count("The console is at") == 2)
+        push(web_port, critical("444"))
+        wait_until(lambda: "OBJECT 444" in webhook.text, 15)
         wait_until(lambda: "OBJECT 333" in (home / "briefing.html").read_text(), 30)
         wait_until(lambda: "refuses our password: set PREFECT_API_AUTH_STRING" in serve.log)
         assert "Traceback" not in serve.log

@@ -39,11 +39,13 @@ class Container(Serve):
     """One service's own command, variables and health check, with only addresses and /data changed."""
 
     def __init__(self, service, data, log_path, prefect_port, database_url):
+        self.web_port = free_port()
         self.replacements = {
             "postgresql://cdmwatch@postgres:5432/cdmwatch": database_url,
             "0.0.0.0": "127.0.0.1",
             "prefect:4200": f"127.0.0.1:{prefect_port}",
             "4200": str(prefect_port),
+            "4201": str(self.web_port),
             "8080": str(free_port()),
         }
         program, *arguments = map(self._local, service["command"])

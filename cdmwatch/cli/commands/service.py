@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cdmcore.errors import InputError
+from cdmwatch.cli.commands.web import WebHost
 from cdmwatch.cli.options import AsJson, open_home
 from cdmwatch.cli.output import MOST_REFUSALS_SHOWN, print_json, remark
 
@@ -14,15 +15,20 @@ def serve(
     port: Annotated[int, typer.Option(min=1, max=65535, help="For the Prefect server and its UI.")] = 4200,
     host: Annotated[str, typer.Option(help="Any but a loopback address needs a password of your own.")] = "127.0.0.1",
     server_only: Annotated[bool, typer.Option("--server-only", help="For workers elsewhere.")] = False,
+    web_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="For the console and the API. By default, --port plus one.")
+    ] = None,
+    web_host: WebHost = "127.0.0.1",
 ) -> None:
-    """Run the service: it loads, assesses and notifies as soon as there is work.
+    """Run the service: it loads, assesses and notifies as soon as there is work, and serves the console and the API.
 
-    With PREFECT_API_URL set, this starts no server and adds a worker to that one.
+    With PREFECT_API_URL set, this starts no server and adds a worker to that one. The console then needs --web-port.
     """
     from deployments import serve as service
     from services.settings.last_good import working_settings
 
-    service.serve(working_settings(), host, port, with_worker=not server_only, announce=remark)
+    console = service.Console("cdmwatch.web.server:run_beside_service", web_host, web_port)
+    service.serve(working_settings(), host, port, with_worker=not server_only, console=console, announce=remark)
 
 
 def status(as_json: AsJson = False) -> None:
