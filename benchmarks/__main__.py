@@ -19,6 +19,7 @@ from benchmarks import (
     service,
     soak,
     training,
+    web,
 )
 from benchmarks.measuring import Bench
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
@@ -42,6 +43,7 @@ BENCHMARKS = {
     "latency": service.run_latency,
     "archive": service.run_archive,
     "idle": service.run_idle,
+    "web": web.run,
     "soak": soak.run,
 }
 

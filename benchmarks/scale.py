@@ -1,5 +1,6 @@
 """What a day's work costs on PostgreSQL with 100,000 CDMs stored, and with a million."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Engine, func, insert, select
@@ -15,7 +16,7 @@ from services.views.reading import list_alerts, list_events, view_event
 PAST_CDMS, LIVE_CDMS, BATCH_CDMS = 95_000, 5_000, 1_000
 REPEATS, QUICK_REPEATS = 5, 100
 ID_STEP = 10_000_000
-ID_COLUMNS = {"event_id", "cdm_id", "last_cdm_id", "lead_cdm_id", "alert_id"}
+ID_COLUMN = re.compile(r"event_id|alert_id|(\w+_)?cdm_id")
 
 
 def run(bench: Bench) -> None:
@@ -27,7 +28,7 @@ def run(bench: Bench) -> None:
     print(f"Assessing them took {home.run('assess').seconds:.0f} s.\n")
 
     small = _measure(home, now, first_batch=0)
-    _multiply_history(home.engine(), times=10)
+    multiply_history(home.engine(), times=10)
     large = _measure(home, now, first_batch=REPEATS)
     print_growth(("100,000 CDMs", "1,000,000 CDMs"), small, large)
     with home.engine().connect() as connection:
@@ -57,7 +58,7 @@ def _measure(home: Home, now: datetime, first_batch: int) -> dict[str, float]:
     return {"Loading 1,000 more": min(loads), "Assessing them": min(assessments), **seconds}
 
 
-def _multiply_history(engine: Engine, times: int) -> None:
+def multiply_history(engine: Engine, times: int, with_texts: bool = True) -> None:
     """Copy the past events in SQL, whole and under new ids, which is far quicker than loading them."""
     events, cdms = tables.assessment.events, tables.intake.cdms
     past_events = select(events.c.event_id).where(events.c.archived, events.c.event_id < ID_STEP)
@@ -67,12 +68,13 @@ def _multiply_history(engine: Engine, times: int) -> None:
             for table in (
                 events,
                 cdms,
-                tables.intake.cdm_texts,
+                *([tables.intake.cdm_texts] if with_texts else []),
+                tables.assessment.series,
                 tables.assessment.forecasts,
                 tables.assessment.votes,
                 tables.assessment.alerts,
             ):
-                changed = {name: table.c[name] + copy * ID_STEP for name in ID_COLUMNS & set(table.c.keys())}
+                changed = {key.name: key + copy * ID_STEP for key in table.c if ID_COLUMN.fullmatch(key.name)}
                 if table is events:
                     changed |= {name: table.c[name] + f"-{copy}" for name in ("event_key", "pair")}
                 is_past = table.c.event_id.in_(past_events) if "event_id" in table.c else table.c.cdm_id.in_(past_cdms)

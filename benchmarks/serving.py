@@ -6,10 +6,11 @@ import random
 import statistics
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from benchmarks.inputs import CDMS_PER_EVENT, write_cdm_files
 from benchmarks.measuring import Home
@@ -31,13 +32,14 @@ class Service:
     home: Home
     serve: Serve
     webhook: Webhook
+    web_port: int
 
-    def seconds_to_notify(self) -> float:
-        """Rename a critical CDM into the inbox, and wait for the webhook to hear of it."""
+    def seconds_to_notify(self, send: Callable[[str], object] | None = None) -> float:
+        """Send a critical CDM, by default by renaming it into the inbox, and wait for the webhook to hear of it."""
         other_id, heard = str(next(_objects)), len(self.webhook.received)
         text = kvn(5, CRITICAL, datetime.now(UTC) + timedelta(5), second=other_id)
         start = time.monotonic()
-        rename_into(self.home.settings.inbox, text)
+        (send or partial(rename_into, self.home.settings.inbox))(text)
         while time.monotonic() - start < 300:
             news = self.webhook.received[heard:]
             if any(f"OBJECT {other_id}" in item["title"] + item["message"] for item in news):
@@ -76,9 +78,10 @@ def serving(home: Home) -> Iterator[Service]:
     with Webhook() as webhook:
         environment = {"CDMWATCH_HOME": str(home.folder), "CDMWATCH_DATABASE_URL": home.database_url or ""}
         environment["CDMWATCH_NOTIFY"] = webhook.url
-        with Serve(home.folder / "serve.log", "serve", "--port", free_port(), environment=environment) as serve:
+        ports = "--port", free_port(), "--web-port", (web_port := free_port())
+        with Serve(home.folder / "serve.log", "serve", *ports, environment=environment) as serve:
             serve.wait_until_serving()
-            yield Service(home, serve, webhook)
+            yield Service(home, serve, webhook, web_port)
             if "starting it again" in serve.log or "Traceback" in serve.log:
                 print(f"The service had a fault:\n{serve.log[-3000:]}")
 
