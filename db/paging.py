@@ -7,7 +7,7 @@ from db.dialect import among, is_postgresql
 from db.rows import read_rows
 from db.tables.assessment import alerts
 from db.views import AlertRow, EventSummary
-from db.worklist import Filters, _where
+from db.worklist import Filters, filtering
 
 # A transaction takes this lock before it draws an alert's id, and keeps it until its alerts can be seen.
 IS_ANYONE_ADDING_ALERTS = text(
@@ -22,7 +22,7 @@ def page_of_events(
     """Choose the page by its ids first, so that the view's other columns are worked out only for that page."""
     view = views.event_summary if everything else views.worklist
     order = view.c.closed_at.is_not(None), view.c.urgency.desc(), view.c.tca.nulls_last(), view.c.event_id
-    chosen = select(view.c.event_id).where(*_where(filters, view, view.c.tca)).order_by(*order)
+    chosen = select(view.c.event_id).where(*filtering(filters, view, view.c.tca)).order_by(*order)
     event_ids = connection.scalars(chosen.offset(offset).limit(limit)).all()
     rows = select(views.event_summary).where(among(connection, views.event_summary.c.event_id, event_ids))
     by_id = {row.event_id: row for row in read_rows(connection, rows, EventSummary)}
@@ -33,7 +33,7 @@ def alerts_after(connection: Connection, filters: Filters, after: int, limit: in
     """Give the next alerts in the order of their ids, stopping short of any id that may yet appear."""
     view = views.alert_history
     is_next = view.c.alert_id > after, view.c.alert_id <= _settled_up_to(connection, after)
-    query = select(view).where(*is_next, *_where(filters, view, view.c.raised_at)).order_by(view.c.alert_id)
+    query = select(view).where(*is_next, *filtering(filters, view, view.c.raised_at)).order_by(view.c.alert_id)
     return read_rows(connection, query.limit(limit), AlertRow)
 
 

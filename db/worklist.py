@@ -56,13 +56,15 @@ def listed_events(connection: Connection, filters: Filters, everything: bool) ->
     """Give the worklist, most urgent first; `everything` adds low and past events after it."""
     view = views.event_summary if everything else views.worklist
     order = view.c.closed_at.is_not(None), view.c.urgency.desc(), view.c.tca.nulls_last(), view.c.event_id
-    return read_rows(connection, select(view).where(*_where(filters, view, view.c.tca)).order_by(*order), EventSummary)
+    return read_rows(
+        connection, select(view).where(*filtering(filters, view, view.c.tca)).order_by(*order), EventSummary
+    )
 
 
 def listed_alerts(connection: Connection, filters: Filters, last: int | None) -> list[AlertRow]:
     """Give the alert history, oldest first."""
     view = views.alert_history
-    query = select(view).where(*_where(filters, view, view.c.raised_at)).order_by(view.c.alert_id.desc()).limit(last)
+    query = select(view).where(*filtering(filters, view, view.c.raised_at)).order_by(view.c.alert_id.desc()).limit(last)
     return read_rows(connection, query, AlertRow)[::-1]
 
 
@@ -162,7 +164,7 @@ def _count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
     return connection.execute(select(func.count()).where(*conditions)).scalar_one()
 
 
-def _where(filters: Filters, view: TableClause, time: ColumnElement[Any]) -> list[ColumnElement[bool]]:
+def filtering(filters: Filters, view: TableClause, time: ColumnElement[Any]) -> list[ColumnElement[bool]]:
     conditions = []
     if filters.satellite:
         objects = (view.c[name] for name in OBJECT_COLUMNS)

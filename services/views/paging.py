@@ -9,7 +9,7 @@ from db.views import AlertRow
 from db.worklist import Filters, alerts_by_id
 from services.settings import Settings
 from services.views.events import ListedEvent
-from services.views.reading import _as_of
+from services.views.reading import as_listed
 
 
 def page_of_events(
@@ -17,7 +17,7 @@ def page_of_events(
 ) -> list[ListedEvent]:
     with engine.connect() as connection:
         summaries = paging.page_of_events(connection, filters, everything, offset, limit)
-    return [ListedEvent(**_as_of(summary, settings, now)) for summary in summaries]
+        return as_listed(connection, summaries, settings, now)
 
 
 def alerts_after(engine: Engine, filters: Filters, after: int, limit: int) -> list[AlertRow]:

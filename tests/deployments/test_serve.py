@@ -57,8 +57,8 @@ def critical(other_id):
     return kvn(5, CRITICAL, datetime.now(UTC) + timedelta(days=5), second=other_id)
 
 
-def push(port, text):
-    token = add_token(open_database(load_settings()), f"ground {hash(text)}", Role.OPERATOR, datetime.now(UTC))
+def push(engine, port, text):
+    token = add_token(engine, f"ground {hash(text)}", Role.OPERATOR, datetime.now(UTC))
     headers = {"Authorization": f"Bearer {token}"}
     httpx.post(f"http://127.0.0.1:{port}/api/v1/cdms", content=text, headers=headers, timeout=60).raise_for_status()
 
@@ -113,7 +113,7 @@ def test_serve_alerts_in_flow_runs_behind_a_password_outlives_its_server_and_sto
         wait_until(lambda: has_run("ingest: nothing was due") and has_run("retention: nothing was due"))
 
         assert httpx.get(re.search(rf"http://127.0.0.1:{port + 1}/first-user\S+", serve.log)[0]).status_code == 200
-        push(port + 1, critical("222"))
+        push(open_database(load_settings()), port + 1, critical("222"))
         wait_until(lambda: "OBJECT 111" in webhook.text and "OBJECT 222" in webhook.text)
         wait_until(lambda: has_run("CRITICAL: OURSAT vs OBJECT 111") and has_run("CRITICAL: OURSAT vs OBJECT 222"))
 
@@ -171,7 +171,7 @@ def test_alerts_go_out_past_a_failing_prefect_a_bad_folder_a_taken_port_and_brok
         rename_into(home / "inbox", critical("333"))
         wait_until(lambda: "OBJECT 333" in webhook.text)
         wait_until(lambda: serve.log.count("The console is at") == 2)
-        push(web_port, critical("444"))
+        push(desk.engine, web_port, critical("444"))
         wait_until(lambda: "OBJECT 444" in webhook.text, 15)
         wait_until(lambda: "OBJECT 333" in (home / "briefing.html").read_text(), 30)
         wait_until(lambda: "refuses our password: set PREFECT_API_AUTH_STRING" in serve.log)

@@ -9,7 +9,7 @@ from starlette.datastructures import UploadFile
 from cdmcore.errors import InputError
 from cdmwatch.web.access import Home, Now, Operator
 from cdmwatch.web.api.common import AsJson, Name
-from services.intake.push import Pushed, TooLargeError, push
+from services.push import Pushed, TooLargeError, push
 
 router = APIRouter(tags=["CDMs"])
 

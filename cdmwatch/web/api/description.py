@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request
 from cdmwatch.web.api.common import LARGEST_PAGE
 from cdmwatch.web.limits import LARGEST_BODY_BYTES, LARGEST_UPLOAD_BYTES
 from cdmwatch.web.site import site_of
-from services.intake.push import MOST_CDMS
+from services.push import MOST_CDMS
 
 router = APIRouter(include_in_schema=False)
 

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response, UploadFile, status
 from cdmwatch.web.access import Operator
 from cdmwatch.web.limits import LARGEST_UPLOAD_BYTES
 from cdmwatch.web.pages.frame import Frame, Page
-from services.intake.push import Pushed, TooLargeError, push
+from services.push import Pushed, TooLargeError, push
 from services.views.search import events_by_id
 
 MOST_ROWS = 200

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import insert, select
 from typer.testing import CliRunner
 
@@ -135,7 +136,7 @@ def test_sizes_and_rates_past_their_limits_are_refused_whole(desk, web, api, mon
     assert api.post(f"{V1}/cdms", headers={"Content-Length": str(LARGEST_UPLOAD_BYTES + 1)}).status_code == 413
     of_unstated_length = iter([b" " * LARGEST_BODY_BYTES, b"{}"])
     assert "200,000 bytes" in api.post(f"{V1}/events/1/notes", content=of_unstated_length).json()["detail"]
-    monkeypatch.setattr("services.intake.push.MOST_CDMS", 2)
+    monkeypatch.setattr("services.push.MOST_CDMS", 2)
     assert push(api, kvn(9, HIGH), kvn(8, HIGH), kvn(7, HIGH)).status_code == 413
     assert desk.events() == []
 
@@ -211,3 +212,25 @@ def test_notifications_link_to_the_console_once_it_has_a_public_url(desk, hook):
     digest = hook.received[-1]["message"].splitlines()
     assert digest[0] == "https://cdmwatch.example.org/"
     assert any(line.startswith("https://cdmwatch.example.org/events/") for line in digest)
+
+
+def test_metrics_give_feeds_outbox_open_events_and_the_time_to_delivery(desk, web, api, hook):
+    def scrape():
+        families = text_string_to_metric_families(prometheus.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return {(each.name.removeprefix("cdmwatch_"), *sorted(each.labels.values())): each.value for each in samples}
+
+    prometheus = web.with_token("prometheus", "viewer")
+    push(api, kvn(7, CRITICAL), kvn(7, LOW, second="2"))
+    desk.now += timedelta(seconds=30)
+    waiting = scrape()
+    assert [waiting["open_events", level] for level in ("critical", "high", "low")] == [1, 0, 1]
+    assert (waiting["unacknowledged_events", "critical"], waiting["feed_age_seconds", "SIMULATED"]) == (1, 30)
+    assert (waiting["outbox_messages",], waiting["outbox_oldest_seconds",]) == (1, 30)
+
+    desk.deliver()
+    desk.ack(1)
+    sent = scrape()
+    assert (sent["outbox_messages",], sent["unacknowledged_events", "critical"]) == (0, 0)
+    (route,) = desk.settings.all_routes
+    assert 30 <= sent["delivery_latency_seconds", route, "0.95"] < 60
