@@ -88,7 +88,7 @@ def _cpu_seconds(service: Service, bench: Bench) -> dict[str, float]:
     postmaster = int((bench.postgres.folder / "data" / "postmaster.pid").read_text().split()[0])
     return {
         "`serve`": total(psutil.Process(service.serve.process.pid), with_children=False),
-        **{role: total(service.serve.child(role)) for role in ("alerts", "background", "server")},
+        **{role: total(service.serve.child(role)) for role in ("alerts", "background", "console", "server")},
         "worker, with its scheduled runs": total(service.serve.child("worker")),
         "PostgreSQL": total(psutil.Process(postmaster)),
     }

@@ -14,7 +14,7 @@ from benchmarks.service import LATENCY_HEADER
 from benchmarks.serving import SHARE, Service, latency_cells, serving
 
 WARM_UP_MINUTES, MINUTES = max(round(3 * SHARE), 1), max(round(30 * SHARE), 3)
-ROLES = ("alerts", "background", "server", "worker")
+ROLES = ("alerts", "background", "console", "server", "worker")
 
 
 def run(bench: Bench) -> None:
