@@ -178,7 +178,13 @@ def remarks_of_passes(passes: Sequence[ListedEvent], with_alerts: bool = False) 
 
 def in_order(story: Iterable[AlertRow | LogEntry]) -> list[AlertRow | LogEntry]:
     """Put alerts and entries of the log in the order that they happened."""
-    return sorted(story, key=lambda item: item.raised_at if isinstance(item, AlertRow) else item.made_at)
+
+    def place(item: AlertRow | LogEntry) -> tuple[datetime, int, bool]:
+        if isinstance(item, AlertRow):
+            return item.raised_at, item.alert_id, False
+        return item.made_at, item.alert_id or 0, True  # after the alert that it answers, and before any that it causes
+
+    return sorted(story, key=place)
 
 
 def action_text(entry: LogEntry) -> str:
