@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, or_, select
 
-from db.dialect import among
+from db.dialect import among, rows_among
 from db.rows import read_rows, select_rows
 from db.tables.assessment import events
 from db.tables.intake import cdms
@@ -56,11 +56,11 @@ def open_events_of(connection: Connection, object_id: str, simulated: bool, now:
     return read_rows(connection, query.order_by(events.c.tca, events.c.event_id), OpenEvent)
 
 
+_STATES = select_rows(cdms, StoredStates).where(cdms.c.states.is_not(None))
+
+
 def states_by_cdm(connection: Connection, event_ids: Collection[int]) -> dict[int, StoredStates]:
-    query = select_rows(cdms, StoredStates).where(
-        among(connection, cdms.c.event_id, event_ids), cdms.c.states.is_not(None)
-    )
-    return {row.cdm_id: row for row in read_rows(connection, query, StoredStates)}
+    return {row.cdm_id: StoredStates(*row) for row in rows_among(connection, _STATES, cdms.c.event_id, event_ids)}
 
 
 def current_passes(connection: Connection, event_ids: Collection[int]) -> list[StoredPass]:

@@ -2,16 +2,23 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from itertools import starmap
 from typing import Any
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, bindparam, func, insert, select
 
-from db.dialect import among
-from db.rows import read_rows
+from db.dialect import rows_among
 from db.tables.assessment import acknowledgements, decisions, events, mutes
 from db.views import LogEntry, MuteRow, event_log, mute_history
 
 LOG_LOCK = "log"
+
+_MERGED = select(events.c.event_id, events.c.merged_into).where(events.c.merged_into.is_not(None))
+_ENTRIES = select(event_log).order_by(event_log.c.entry_id)
+_MUTES_IN_FORCE = select(mute_history).where(
+    mute_history.c.mute_id.in_(select(func.max(mutes.c.mute_id)).group_by(mutes.c.first_id, mutes.c.second_id)),
+    mute_history.c.ends_at > bindparam("now"),
+)
 
 
 def insert_acknowledgement(connection: Connection, **columns: Any) -> None:
@@ -31,22 +38,19 @@ def logs_of(connection: Connection, event_ids: Collection[int]) -> dict[int, lis
     survivor_of = {event_id: event_id for event_id in event_ids}
     found = list(event_ids)
     while found:
-        query = select(events.c.event_id, events.c.merged_into).where(among(connection, events.c.merged_into, found))
-        merged = connection.execute(query.where(events.c.merged_into.is_not(None))).all()
+        merged = rows_among(connection, _MERGED, events.c.merged_into, found)
         survivor_of |= {event_id: survivor_of[into] for event_id, into in merged}
         found = [event_id for event_id, _ in merged]
-    entries = select(event_log).where(among(connection, event_log.c.event_id, survivor_of))
     logs: dict[int, list[LogEntry]] = {event_id: [] for event_id in event_ids}
-    for entry in read_rows(connection, entries.order_by(event_log.c.entry_id), LogEntry):
+    for entry in starmap(LogEntry, rows_among(connection, _ENTRIES, event_log.c.event_id, survivor_of)):
         logs[survivor_of[entry.event_id]].append(entry)
     return logs
 
 
 def mutes_in_force(connection: Connection, now: datetime) -> dict[frozenset[str | None], MuteRow]:
     """Give each muted pair's mute, keyed by its two objects."""
-    newest = select(func.max(mutes.c.mute_id)).group_by(mutes.c.first_id, mutes.c.second_id)
-    query = select(mute_history).where(mute_history.c.mute_id.in_(newest), mute_history.c.ends_at > now)
-    return {frozenset((mute.first_id, mute.second_id)): mute for mute in read_rows(connection, query, MuteRow)}
+    in_force = starmap(MuteRow, connection.execute(_MUTES_IN_FORCE, {"now": now}))
+    return {frozenset((mute.first_id, mute.second_id)): mute for mute in in_force}
 
 
 def _next_entry_id(connection: Connection) -> int:

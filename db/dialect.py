@@ -3,8 +3,9 @@
 import io
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import (
@@ -14,12 +15,14 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Engine,
+    Row,
+    Select,
     Table,
     any_,
+    bindparam,
     create_engine,
     event,
     func,
-    literal,
     select,
     text,
 )
@@ -150,9 +153,33 @@ def _lock_number(name: str) -> int:
 
 def among(connection: Connection, column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
     """Test for membership in a list of any length, sent as one parameter."""
-    if is_postgresql(connection):
-        return column == any_(literal(list(values), ARRAY(column.type)))
-    return column.in_(select(func.json_each(json.dumps(list(values))).table_valued("value")))
+    return _among(is_postgresql(connection), column, None, _as_parameter(connection, values))
+
+
+def rows_among(
+    connection: Connection, query: Select[Any], column: ColumnElement[Any], values: Iterable[Any]
+) -> Sequence[Row[Any]]:
+    """Run a query that is a constant, for the rows whose column is among the values.
+
+    The statement is built once. For a few rows, building it takes longer than running it.
+    """
+    statement = _narrowed(is_postgresql(connection), query, column)
+    return connection.execute(statement, {"listed": _as_parameter(connection, values)}).all()
+
+
+@lru_cache
+def _narrowed(on_postgresql: bool, query: Select[Any], column: ColumnElement[Any]) -> Select[Any]:
+    return query.where(_among(on_postgresql, column, "listed", None))
+
+
+def _among(on_postgresql: bool, column: ColumnElement[Any], name: str | None, value: Any) -> ColumnElement[bool]:
+    if on_postgresql:
+        return column == any_(bindparam(name, value, ARRAY(column.type)))
+    return column.in_(select(func.json_each(bindparam(name, value)).table_valued("value")))
+
+
+def _as_parameter(connection: Connection, values: Iterable[Any]) -> list[Any] | str:
+    return list(values) if is_postgresql(connection) else json.dumps(list(values))
 
 
 def upsert(connection: Connection, table: Table) -> Any:

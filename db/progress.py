@@ -6,11 +6,13 @@ from sqlalchemy import Connection, func, select
 
 from db.tables.assessment import acknowledgements, alerts, decisions, events, mutes
 
+_KEYS = alerts.c.alert_id, acknowledgements.c.acknowledgement_id, decisions.c.decision_id, mutes.c.mute_id
+_NEWEST_IDS = select(*(select(func.max(key)).scalar_subquery() for key in _KEYS))
+
 
 def newest_ids(connection: Connection) -> tuple[int | None, ...]:
     """Give values that change with every alert, and with everything that a person records."""
-    keys = alerts.c.alert_id, acknowledgements.c.acknowledgement_id, decisions.c.decision_id, mutes.c.mute_id
-    return tuple(connection.execute(select(*(select(func.max(key)).scalar_subquery() for key in keys))).one())
+    return tuple(connection.execute(_NEWEST_IDS).one())
 
 
 def count_awaiting_forecast(connection: Connection, since: datetime) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
+from functools import cache
 from types import NoneType
 from typing import Any, TypeVar, get_args
 
@@ -21,6 +22,7 @@ def view_of(name: str, row_type: Any) -> TableClause:
     return table(name, *(column(field, SQL_TYPES[kind]) for field, kind in kinds.items()))
 
 
+@cache
 def select_rows(source: TableClause, row_type: Any) -> Select[Any]:
     return select(*(source.c[field.name] for field in fields(row_type)))
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, TableClause, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, TableClause, func, or_, select
 
 from cdmcore.cdm.columns import OBJECT_COLUMNS
 from cdmcore.fleet import normal_object_id
 from cdmcore.triage.levels import LEVEL_NAMES, Level
 from db import views
-from db.dialect import among
+from db.dialect import among, rows_among
 from db.rows import Row, read_rows, select_rows
 from db.tables.assessment import events, forecasts, votes
 from db.views import AlertRow, CdmRow, EventSummary, ObjectRow, SeriesRow
@@ -52,6 +52,24 @@ class Vote:
     vote: bool
 
 
+# An event's page runs all of these, so they are built once.
+_timeline, _objects, _other = views.event_timeline.c, views.cdm_objects.c, events.alias()
+_MERGES = select(events.c.event_id, events.c.merged_into)
+_SUMMARIES = select(views.event_summary)
+_CDMS = select(views.event_timeline).order_by(_timeline.created_at, _timeline.time_to_tca_days.desc(), _timeline.cdm_id)
+_OBJECTS = select(views.cdm_objects).order_by(_objects.cdm_id.desc(), _objects.role.desc())
+_SERIES = select(views.event_series).order_by(views.event_series.c.series)
+_ALERTS = select(views.alert_history).order_by(views.alert_history.c.alert_id)
+_FORECASTS = select_rows(forecasts, Forecast)
+_VOTES = select_rows(votes, Vote).order_by(votes.c.member)
+_OTHER_PASSES = (
+    select(events.c.event_id, _other.c.event_id)
+    .join(_other, (_other.c.pair == events.c.pair) & (_other.c.event_id != events.c.event_id))
+    .where(events.c.closed_at.is_(None), _other.c.closed_at.is_(None))
+    .order_by(_other.c.tca)
+)
+
+
 def listed_events(connection: Connection, filters: Filters, everything: bool) -> list[EventSummary]:
     """Give the worklist, most urgent first; `everything` adds low and past events after it."""
     view = views.event_summary if everything else views.worklist
@@ -75,48 +93,37 @@ def alerts_by_id(connection: Connection, alert_ids: Iterable[int]) -> dict[int, 
 
 def surviving_ids(connection: Connection, event_ids: Iterable[int]) -> dict[int, int]:
     """Follow each event that exists into the one that it was merged with, if it was."""
-    query = select(events.c.event_id, events.c.merged_into).where(among(connection, events.c.event_id, event_ids))
-    merged_into = dict(connection.execute(query).all())
+    rows = rows_among(connection, _MERGES, events.c.event_id, event_ids)
+    merged_into = {row.event_id: row.merged_into for row in rows}
     further = set(merged_into.values()) - {None}
     survivors = surviving_ids(connection, further) if further else {}
     return {event_id: survivors[into] if into else event_id for event_id, into in merged_into.items()}
 
 
 def summaries_of(connection: Connection, event_ids: Collection[int]) -> list[EventSummary]:
-    return _of_events(connection, event_ids, views.event_summary, EventSummary)
+    return _having(connection, _SUMMARIES, EventSummary, event_ids)
 
 
 def cdms_of(connection: Connection, event_ids: Collection[int]) -> list[CdmRow]:
-    view = views.event_timeline
-    order = view.c.created_at, view.c.time_to_tca_days.desc(), view.c.cdm_id
-    return _of_events(connection, event_ids, view, CdmRow, *order)
+    return _having(connection, _CDMS, CdmRow, event_ids)
 
 
 def cdms_by_id(connection: Connection, cdm_ids: Collection[int]) -> list[CdmRow]:
-    query = select(views.event_timeline).where(among(connection, views.event_timeline.c.cdm_id, cdm_ids))
-    return read_rows(connection, query, CdmRow)
+    return _having(connection, _CDMS, CdmRow, cdm_ids, "cdm_id")
 
 
 def objects_of(connection: Connection, cdm_ids: Collection[int]) -> list[ObjectRow]:
     """Give both objects of each of these CDMs, the newest loaded first, and our satellite before the other."""
-    view = views.cdm_objects
-    query = select(view).where(among(connection, view.c.cdm_id, cdm_ids))
-    return read_rows(connection, query.order_by(view.c.cdm_id.desc(), view.c.role.desc()), ObjectRow)
+    return _having(connection, _OBJECTS, ObjectRow, cdm_ids, "cdm_id")
 
 
 def series_of(connection: Connection, event_ids: Collection[int]) -> list[SeriesRow]:
-    return _of_events(connection, event_ids, views.event_series, SeriesRow, views.event_series.c.series)
+    return _having(connection, _SERIES, SeriesRow, event_ids)
 
 
 def other_passes_of(connection: Connection, event_ids: Collection[int]) -> dict[int, list[EventSummary]]:
     """Give, for each open event, the other open events of its pair, soonest first."""
-    other = events.alias()
-    is_pass = (other.c.pair == events.c.pair) & other.c.closed_at.is_(None) & (other.c.event_id != events.c.event_id)
-    query = select(events.c.event_id, other.c.event_id).join(other, is_pass).order_by(other.c.tca)
-    found = connection.execute(
-        query.where(among(connection, events.c.event_id, event_ids), events.c.closed_at.is_(None))
-    )
-    links = found.all()
+    links = rows_among(connection, _OTHER_PASSES, events.c.event_id, event_ids)
     summaries = {row.event_id: row for row in summaries_of(connection, {id_ for _, id_ in links})} if links else {}
     passes: dict[int, list[EventSummary]] = {}
     for event_id, other_id in links:
@@ -126,15 +133,15 @@ def other_passes_of(connection: Connection, event_ids: Collection[int]) -> dict[
 
 
 def alerts_of(connection: Connection, event_ids: Collection[int]) -> list[AlertRow]:
-    return _of_events(connection, event_ids, views.alert_history, AlertRow, views.alert_history.c.alert_id)
+    return _having(connection, _ALERTS, AlertRow, event_ids)
 
 
 def forecasts_of(connection: Connection, event_ids: Collection[int]) -> list[Forecast]:
-    return _of_events(connection, event_ids, forecasts, Forecast)
+    return _having(connection, _FORECASTS, Forecast, event_ids)
 
 
 def votes_of(connection: Connection, event_ids: Collection[int]) -> list[Vote]:
-    return _of_events(connection, event_ids, votes, Vote, votes.c.member)
+    return _having(connection, _VOTES, Vote, event_ids)
 
 
 def count_open(connection: Connection) -> int:
@@ -153,11 +160,10 @@ def satellites_named(connection: Connection, names: Collection[str]) -> list[tup
     return [(found, object_id) for found, object_id in connection.execute(query)]
 
 
-def _of_events(
-    connection: Connection, event_ids: Collection[int], source: TableClause, row_type: type[Row], *order: Any
+def _having(
+    connection: Connection, query: Select[Any], row_type: type[Row], ids: Collection[int], key: str = "event_id"
 ) -> list[Row]:
-    query = select_rows(source, row_type).where(among(connection, source.c.event_id, event_ids))
-    return read_rows(connection, query.order_by(*order), row_type)
+    return [row_type(*row) for row in rows_among(connection, query, query.selected_columns[key], ids)]
 
 
 def _count(connection: Connection, *conditions: ColumnElement[bool]) -> int:
