@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Engine
 
 from db.jobs import last_runs
 from db.worklist import count_due_since
+from services.fleet import fleet_in_force
 from services.health.checks import Check, check_health
 from services.jobs import PROCESSES
 from services.phrases import counted, duration_text
@@ -22,6 +23,7 @@ class Pulse(NamedTuple):
     taken_at: datetime
     checks: list[Check]
     stopped: str | None  # why we think that nothing is assessing
+    thresholds: set[float]  # in force, which no rounded Pc may seem to cross
 
     @property
     def alarms(self) -> list[Check]:
@@ -30,8 +32,8 @@ class Pulse(NamedTuple):
 
 def take_pulse(engine: Engine, settings: Settings, now: datetime) -> Pulse:
     with engine.connect() as connection:
-        stopped = _why_stopped(connection, now)
-    return Pulse(now, check_health(engine, settings, now), stopped)
+        stopped, fleet = _why_stopped(connection, now), fleet_in_force(connection).fleet
+    return Pulse(now, check_health(engine, settings, now), stopped, fleet.thresholds)
 
 
 def _why_stopped(connection: Connection, now: datetime) -> str | None:

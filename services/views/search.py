@@ -10,13 +10,14 @@ from typing import NamedTuple, TypeVar
 from sqlalchemy import Engine
 
 from cdmcore.triage.levels import LEVEL_NAMES
+from db.progress import newest_ids
 from db.search import Match, Scope, Search, count_matches, page_of_matches, tally_open
 from db.worklist import alerts_by_id, summaries_of
 from services.settings import Settings
 from services.views.events import ListedEvent
 from services.views.reading import as_listed
 
-PAGE_SIZE = 50
+PAGE_SIZE = 30
 
 Item = TypeVar("Item")
 
@@ -100,6 +101,12 @@ def events_by_id(engine: Engine, settings: Settings, now: datetime, event_ids: C
     with engine.connect() as connection:
         events = as_listed(connection, summaries_of(connection, event_ids), settings, now, with_chances=False)
     return sorted(events, key=lambda event: (event.closed_at is not None, -event.urgency, event.tca or now))
+
+
+def latest_news(engine: Engine) -> tuple[int | None, ...]:
+    """Give a value that changes with every alert, and with everything that a person records."""
+    with engine.connect() as connection:
+        return newest_ids(connection)
 
 
 def event_of_alert(engine: Engine, alert_id: int) -> int | None:

@@ -13,8 +13,7 @@ from pydantic import BaseModel
 from cdmcore.errors import InputError
 from cdmwatch.web.pages.fields import Id, PathId, Words, typed_number, typed_time
 from cdmwatch.web.pages.frame import Frame, Page
-from services.pages.event_parts import WORDING, Detail
-from services.pages.page import render
+from services.pages.event_parts import Detail
 from services.planning.plans import FINE_MAP, plan_burns, plan_or_reason
 from services.planning.results import DEFAULT_BURN_ERROR, Burn, Plan
 from services.views.events import EventView
@@ -143,7 +142,7 @@ def _part_key(frame: Frame, view: EventView) -> Hashable:
 # With a condition, those who open one event at once wait for one drawing of it.
 @cached(LRUCache(PARTS_KEPT), _part_key, condition=threading.Condition())
 def _drawn_charts(frame: Frame, view: EventView) -> Markup:
-    return Markup(render("console/drawn_charts.html", detail=Detail(view), now=frame.now, **WORDING))
+    return frame.part("drawn_charts.html", detail=Detail(view))
 
 
 @cached(LRUCache(PARTS_KEPT), _part_key, condition=threading.Condition())

@@ -13,7 +13,6 @@ from cdmwatch.web.access import FORM_TOKEN_FIELD, Home, Now, Viewer, form_token
 from services.health.pulse import Pulse, take_pulse
 from services.pages.event_parts import WORDING
 from services.pages.page import render
-from services.views.reading import thresholds_in_force
 
 THEME_COOKIE = "theme"
 OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")  # to a browser, //host and /\host are other servers
@@ -35,13 +34,14 @@ class Frame:
         """Lay out a page. With `live_url` it keeps itself current from that address."""
         theme = self.request.cookies.get(THEME_COOKIE)
         guard = Markup('<input type="hidden" name="{}" value="{}">').format(FORM_TOKEN_FIELD, form_token(self.request))
+        pulse = self.pulse()
         around = {
             "user": self.user,
             "now": self.now,
             "section": section,
             "theme": theme if theme in THEMES else None,
-            "pulse": self.pulse(),
-            "thresholds": thresholds_in_force(self.home.engine),
+            "pulse": pulse,
+            "thresholds": pulse.thresholds,
             "form_guard": guard,
             "here": self.here_with(),
             "here_with": self.here_with,
@@ -50,6 +50,11 @@ class Frame:
             "in_console": True,
         }
         return HTMLResponse(render(f"console/{template}", **WORDING | around | values), status_code)
+
+    def part(self, template: str, **values: Any) -> Markup:
+        """Lay out a part that is the same for every user, so that it can be kept."""
+        around = {"now": self.now, "thresholds": self.pulse().thresholds}
+        return Markup(render(f"console/{template}", **WORDING | around | values))
 
     def pulse(self, afresh: bool = False) -> Pulse:
         state = self.request.app.state
@@ -65,7 +70,11 @@ class Frame:
         return quote(self._path) + (f"?{given}" if given else "")
 
 
-Page = Annotated[Frame, Depends()]
+async def _frame(request: Request, user: Viewer, home: Home, now: Now) -> Frame:
+    return Frame(request, user, home, now)  # FastAPI would take a thread to call the class itself
+
+
+Page = Annotated[Frame, Depends(_frame)]
 
 
 def see(address: str) -> RedirectResponse:
