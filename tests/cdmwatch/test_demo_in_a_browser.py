@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.cdms import CRITICAL, kvn, write
 from tests.support.command import CDMWATCH, cdmwatch, cdmwatch_json, wait_until
@@ -83,17 +83,6 @@ def served(demo):
             yield address
         finally:
             service.terminate()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    executable = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if executable is None:
-        pytest.skip("no chromium is on PATH; install it with your package manager, such as apt install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        )
 
 
 @pytest.fixture
