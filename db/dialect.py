@@ -15,7 +15,6 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     Engine,
-    Row,
     Select,
     Table,
     any_,
@@ -158,7 +157,7 @@ def among(connection: Connection, column: ColumnElement[Any], values: Iterable[A
 
 def rows_among(
     connection: Connection, query: Select[Any], column: ColumnElement[Any], values: Iterable[Any]
-) -> Sequence[Row[Any]]:
+) -> Sequence[Any]:
     """Run a query that is a constant, for the rows whose column is among the values.
 
     The statement is built once. For a few rows, building it takes longer than running it.

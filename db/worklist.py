@@ -1,6 +1,6 @@
 """Reads events and their histories as typed rows. It needs no pandas, so the commands that only look start quickly."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -161,7 +161,11 @@ def satellites_named(connection: Connection, names: Collection[str]) -> list[tup
 
 
 def _having(
-    connection: Connection, query: Select[Any], row_type: type[Row], ids: Collection[int], key: str = "event_id"
+    connection: Connection,
+    query: Select[Any],
+    row_type: Callable[..., Row],
+    ids: Collection[int],
+    key: str = "event_id",
 ) -> list[Row]:
     return [row_type(*row) for row in rows_among(connection, query, query.selected_columns[key], ids)]
 
