@@ -133,9 +133,10 @@ def measure(service: Service) -> None:
 
 
 def calls_of(home: Home) -> dict[str, Callable[[], Call]]:
-    """Each call is about another event, so that nothing is answered from a cache."""
+    """Events are picked at random, so that few answers come from a cache. The plain worklist's mostly do."""
     engine, now, pick = home.engine(), datetime.now(UTC), random.Random(0).choice
-    events = [event.event_id for event in list_events(engine, home.settings, now, with_chances=False)]
+    listed = list_events(engine, home.settings, now, with_chances=False)
+    events = [event.event_id for event in listed]
     alerts = [alert.alert_id for alert in list_alerts(engine, last=len(events))]
     note, decision, others = (
         json.dumps({"note": "Seen."}),
@@ -144,6 +145,7 @@ def calls_of(home: Home) -> dict[str, Callable[[], Call]]:
     )
     return {
         "The worklist": lambda: Call("/"),
+        "The worklist, searched": lambda: Call(f"/?q={pick(listed).other_id}"),
         "An event's page": lambda: Call(f"/events/{pick(events)}"),
         "Its charts, drawn in after it": lambda: Call(f"/events/{pick(events)}/charts"),
         "Its burn options, drawn in after it": lambda: Call(f"/events/{pick(events)}/burns"),

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, or_, select
 
 from db.dialect import put
 from db.rows import read_rows, select_rows
@@ -33,6 +33,12 @@ class Credential:
     expires_at: datetime | None
 
 
+_IN_FORCE = select_rows(credentials, Credential).where(
+    or_(credentials.c.expires_at.is_(None), credentials.c.expires_at > bindparam("now"))
+)
+_BY_HASH = _IN_FORCE.where(credentials.c.secret_hash == bindparam("secret_hash"))  # built once, as every request asks
+
+
 def all_users(connection: Connection) -> list[User]:
     return read_rows(connection, select_rows(users, User).order_by(users.c.login), User)
 
@@ -58,11 +64,13 @@ def insert_credential(connection: Connection, credential: Credential) -> None:
 
 
 def find_credential(connection: Connection, secret_hash: str, now: datetime) -> Credential | None:
-    return next(iter(_in_force(connection, credentials.c.secret_hash == secret_hash, now)), None)
+    found = connection.execute(_BY_HASH, {"secret_hash": secret_hash, "now": now}).first()
+    return Credential(*found) if found else None
 
 
 def credentials_of_kind(connection: Connection, kind: str, now: datetime) -> list[Credential]:
-    return _in_force(connection, credentials.c.kind == kind, now)
+    query = _IN_FORCE.where(credentials.c.kind == kind).order_by(credentials.c.login)
+    return read_rows(connection, query.params(now=now), Credential)
 
 
 def delete_credential(connection: Connection, secret_hash: str) -> None:
@@ -75,12 +83,6 @@ def delete_credentials(connection: Connection, kinds: Collection[str], login: st
 
 def delete_expired(connection: Connection, now: datetime) -> None:
     _delete(connection, credentials.c.expires_at <= now)
-
-
-def _in_force(connection: Connection, which: ColumnElement[bool], now: datetime) -> list[Credential]:
-    is_in_force = or_(credentials.c.expires_at.is_(None), credentials.c.expires_at > now)
-    query = select_rows(credentials, Credential).where(which, is_in_force).order_by(credentials.c.login)
-    return read_rows(connection, query, Credential)
 
 
 def _delete(connection: Connection, which: ColumnElement[bool]) -> int:

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 SQLITE_WAIT_S = 300
+# Connections open as they are needed. One beyond `pool_size` is closed after each use, which slows a busy console.
+POOL = {"pool_size": 12, "max_overflow": 3, "pool_use_lifo": True}
 COPY_ROWS = 20_000
 COPY_BLOCK_BYTES = 1 << 18
 # Either end notices within about a minute that the other is gone, so a dead machine's locks don't outlast it.
@@ -59,12 +61,12 @@ SQLITE_SESSION = ("PRAGMA foreign_keys = ON", "PRAGMA cache_size = -65536")
 
 def connect(url: URL) -> Engine:
     if url.get_backend_name() == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": SQLITE_WAIT_S}, hide_parameters=True)
+        engine = create_engine(url, connect_args={"timeout": SQLITE_WAIT_S}, hide_parameters=True, **POOL)
         statements: tuple[str, ...] = SQLITE_SESSION
     else:
         options = {name: value for name, value in POSTGRESQL_OPTIONS.items() if name not in url.query}
         url = url.set(drivername="postgresql+psycopg2")
-        engine = create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True)
+        engine = create_engine(url, connect_args=options, pool_pre_ping=True, hide_parameters=True, **POOL)
         statements = (POSTGRESQL_SESSION,)
         event.listen(engine, "before_cursor_execute", _fit_to_encoding, retval=True)
 

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, func, select, union, update
+from sqlalchemy import ColumnElement, Connection, func, literal_column, select, union, update
 
 from db.dialect import among
 from db.tables.assessment import events, fleet_revisions
 
 CLOCKS_MAY_DIFFER_BY = timedelta(minutes=10)
 
+# SQLAlchemy would write "= 1" for SQLite, which then passes over the partial index and reads every event.
+IS_AWAITING_FORECAST = events.c.fault.is_(None) & literal_column("events.awaits_forecast")
 _REVISION_IN_FORCE = select(func.coalesce(func.max(fleet_revisions.c.revision), 0)).scalar_subquery()
 
 
@@ -32,7 +34,7 @@ def due_for_triage(
 
 
 def due_for_forecast(connection: Connection, only: Iterable[int] | None = None) -> list[int]:
-    return _ids(connection, only, events.c.awaits_forecast & events.c.fault.is_(None))
+    return _ids(connection, only, IS_AWAITING_FORECAST)
 
 
 def due_in_archive(connection: Connection, now: datetime, only: Iterable[int] | None = None) -> list[int]:

@@ -21,9 +21,14 @@ def page_of_events(
 ) -> list[EventSummary]:
     """Choose the page by its ids first, so that the view's other columns are worked out only for that page."""
     view = views.event_summary if everything else views.worklist
-    order = view.c.closed_at.is_not(None), view.c.urgency.desc(), view.c.tca.nulls_last(), view.c.event_id
+    order = view.c.urgency.desc(), view.c.tca.nulls_last(), view.c.event_id
     chosen = select(view.c.event_id).where(*filtering(filters, view, view.c.tca)).order_by(*order)
-    event_ids = connection.scalars(chosen.offset(offset).limit(limit)).all()
+    # Open events come first and have an index, so only a page that reaches past them pays for sorting the history.
+    open_ids = connection.scalars(chosen.where(view.c.closed_at.is_(None))).all()
+    event_ids = list(open_ids[offset : offset + limit])
+    if everything and len(event_ids) < limit:
+        past = chosen.where(view.c.closed_at.is_not(None)).offset(max(offset - len(open_ids), 0))
+        event_ids += connection.scalars(past.limit(limit - len(event_ids)))
     rows = select(views.event_summary).where(among(connection, views.event_summary.c.event_id, event_ids))
     by_id = {row.event_id: row for row in read_rows(connection, rows, EventSummary)}
     return [by_id[event_id] for event_id in event_ids if event_id in by_id]

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, select
 
+from db.due import IS_AWAITING_FORECAST
 from db.tables.assessment import acknowledgements, alerts, decisions, events, mutes
 
 _KEYS = alerts.c.alert_id, acknowledgements.c.acknowledgement_id, decisions.c.decision_id, mutes.c.mute_id
@@ -16,5 +17,5 @@ def newest_ids(connection: Connection) -> tuple[int | None, ...]:
 
 
 def count_awaiting_forecast(connection: Connection, since: datetime) -> int:
-    is_waiting = events.c.awaits_forecast, events.c.assessed_at <= since, events.c.fault.is_(None)
-    return connection.execute(select(func.count()).where(*is_waiting)).scalar_one()
+    query = select(func.count()).where(IS_AWAITING_FORECAST, events.c.assessed_at <= since)
+    return connection.execute(query).scalar_one()

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request, status
+from starlette.concurrency import run_in_threadpool
 
 from cdmwatch.web.cookies import read_cookie
 from cdmwatch.web.site import site_of
@@ -58,8 +59,9 @@ async def _operator(request: Request) -> Caller:
     return caller
 
 
-def _home(request: Request) -> home.Home:
-    return site_of(request).open_home()
+async def _home(request: Request) -> home.Home:
+    """The gate has opened it for anyone who is signed in, which spares a turn in another thread."""
+    return getattr(request.state, "home", None) or await run_in_threadpool(site_of(request).open_home)
 
 
 async def _now(request: Request) -> datetime:

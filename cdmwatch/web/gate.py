@@ -118,7 +118,8 @@ async def _let_in(request: Request) -> None:
 
     def find_caller() -> Caller | None:
         kinds = [Kind.TOKEN] if has_token else [Kind.SESSION, Kind.DEMO]
-        return identify(site.open_home().engine, secret, kinds, site.clock())
+        request.state.home = site.open_home()
+        return identify(request.state.home.engine, secret, kinds, site.clock())
 
     if not secret or not (caller := await run_in_threadpool(find_caller)):
         raise NotSignedInError("the token is unknown, revoked or expired") if has_token else NotSignedInError()

@@ -6,7 +6,7 @@ from sqlalchemy import Engine
 
 from db import paging
 from db.views import AlertRow
-from db.worklist import Filters, alerts_by_id
+from db.worklist import Filters, alerts_by_id, surviving_ids
 from services.settings import Settings
 from services.views.events import ListedEvent
 from services.views.reading import as_listed
@@ -24,6 +24,11 @@ def alerts_after(engine: Engine, filters: Filters, after: int, limit: int) -> li
     """A caller that always asks after the last id that it was given misses no alert."""
     with engine.connect() as connection:
         return paging.alerts_after(connection, filters, after, limit)
+
+
+def has_event(engine: Engine, event_id: int) -> bool:
+    with engine.connect() as connection:
+        return bool(surviving_ids(connection, [event_id]))
 
 
 def find_alert(engine: Engine, alert_id: int) -> AlertRow | None:

@@ -22,7 +22,7 @@ from cdmwatch.web.api.common import (
 )
 from services.decisions import log
 from services.views.events import EventView, ListedEvent
-from services.views.paging import page_of_events
+from services.views.paging import has_event, page_of_events
 from services.views.reading import views_by_id
 
 router = APIRouter(prefix="/events", tags=["Events"])
@@ -75,10 +75,16 @@ def add_note(event_id: Id, body: NewNote, caller: Operator, home: Home, now: Now
 
 
 def _record(home: Home, event_id: int, decision: log.Decision, now: Now) -> AsJson:
-    return AsJson(_view(home, log.decide(*home, _view(home, event_id, now).event_id, decision, now), now))
+    if not has_event(home.engine, event_id):
+        raise _not_found(event_id)
+    return AsJson(_view(home, log.decide(*home, event_id, decision, now), now))
 
 
 def _view(home: Home, event_id: int, now: Now) -> EventView:
     if not (found := views_by_id(*home, [event_id], now)):
-        raise HTTPException(status.HTTP_404_NOT_FOUND, f"there is no event {event_id}")
+        raise _not_found(event_id)
     return found[event_id]
+
+
+def _not_found(event_id: int) -> HTTPException:
+    return HTTPException(status.HTTP_404_NOT_FOUND, f"there is no event {event_id}")

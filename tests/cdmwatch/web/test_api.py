@@ -68,8 +68,10 @@ def test_every_real_file_gets_a_receipt_for_each_cdm(api):
     assert all(bool(receipt["event_id"]) != bool(receipt["refusal"]) for receipt in answer["cdms"])
 
 
-def test_answers_are_what_the_commands_print_and_links_lead_through_every_page(api):
+def test_answers_are_what_the_commands_print_and_links_lead_through_every_page(desk, api):
     push(api, *(kvn(7, pc, second=str(number)) for number, pc in enumerate([HIGH, CRITICAL, LOW, HIGH, CRITICAL], 1)))
+    push(api, *(kvn(7, pc, before(30), second=str(number)) for number, pc in enumerate([LOW, CRITICAL, HIGH], 6)))
+    desk.assess()
     for path, command in {
         "events?limit=3": ["events"],
         "events?limit=2&all=true": ["events", "--all"],
