@@ -17,6 +17,7 @@ from fastapi import FastAPI
 from cdmcore.errors import InputError
 from cdmwatch.web.app import create_app
 from cdmwatch.web.site import Site
+from cdmwatch.web.turns import Turns
 from db.outages import is_outage
 from services.accounts.users import first_user_key
 from services.alerting.deliver import deliver
@@ -73,7 +74,7 @@ def run_beside_service(host: str, port: int, stopping: threading.Event, on_ready
 
 def _server(app: FastAPI) -> uvicorn.Server:
     config = uvicorn.Config(
-        app,
+        Turns(app),
         log_config=None,
         access_log=False,  # the first user's link would be in it
         server_header=False,
