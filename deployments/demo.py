@@ -1,15 +1,18 @@
 """Runs a simulated fleet through the real flows, in a home of its own."""
 
 import os
+import secrets
 import socket
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from cdmcore.errors import InputError
 from deployments.environment import LOOPBACK, configure_prefect
+from deployments.serve import Console, serve
 from deployments.server import own_server
 from services.settings import Settings, load_settings
 
@@ -17,11 +20,10 @@ if TYPE_CHECKING:
     from cdmcore.cdm.record import Cdm
 
 
-def run_demo(announce: Callable[[str], None]) -> Settings:
-    """Run the demo and give the settings of its home. From here on, this process knows no other."""
-    settings = _scratch_home()
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        port = listener.getsockname()[1]
+@contextmanager
+def running_demo(announce: Callable[[str], None]) -> Iterator[Settings]:
+    """Run the demo, and give the settings of its home while its Prefect server is up. The process knows no other."""
+    settings, port = _scratch_home(), free_port()
     configure_prefect(settings, (LOOPBACK, port))
     announce("Starting Prefect and simulating a fleet. This takes about half a minute.")
     with own_server(settings, LOOPBACK, port) as server:
@@ -46,7 +48,34 @@ def run_demo(announce: Callable[[str], None]) -> Settings:
         work_the_shift(*open_home(settings), [*by_cutoff, *since], datetime.now(UTC))
         assess_flow()
         EventsWorker.drain_all()  # task runs reach the UI as events
-    return settings
+        yield settings
+
+
+def serve_demo(settings: Settings, console: Console, open_link: Callable[[str], None]) -> None:
+    """Run the service on the demo's home until asked to stop, and give a link that signs in once the console is up."""
+    from services.accounts.roles import Role
+    from services.accounts.sessions import demo_key
+    from services.accounts.users import add_user
+    from services.home import open_home
+
+    engine, now = open_home(settings).engine, datetime.now(UTC)
+    add_user(engine, "demo", Role.OPERATOR, secrets.token_urlsafe(), now)  # or the console would ask for a first user
+    link = f"http://{console.host}:{console.port}/sign-in?key={demo_key(engine, now)}"
+
+    def announce(text: str) -> None:
+        if text.startswith("Serving"):
+            open_link(link)
+
+    serve(settings, LOOPBACK, 0, with_worker=True, console=console, announce=announce)
+
+
+def free_port(wanted: int = 0) -> int:
+    """Give the port that is wanted, or with 0 any that is free."""
+    try:
+        with socket.create_server((LOOPBACK, wanted)) as listener:
+            return listener.getsockname()[1]
+    except OSError as error:
+        raise InputError(f"the demo can't listen on port {wanted}: {os.strerror(error.errno or 0).lower()}") from None
 
 
 def own_variables() -> list[str]:

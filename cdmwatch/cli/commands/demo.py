@@ -1,13 +1,35 @@
 """The command that shows the whole product on made-up data."""
 
+import os
 import shlex
+import sys
+import threading
+import webbrowser
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from cdmwatch.cli.output import remark
+
+if TYPE_CHECKING:
+    from services.settings import Settings
+
+WEB_STEPS = """
+This link opens the console, signed in:
+  {link}
+
+The fleet is simulated. Look for a burn that worked (mitigated), two providers that disagree (acknowledged),
+a slow pass, and a pair that passes four times. Upload CDMs there, or drop them in {inbox}
+
+Your own settings and data are not touched. Press Ctrl-C to stop."""
 
 NEXT_STEPS = """
 The briefing, with each event's charts and reasons:
   {briefing}
+
+For the same fleet in the console:
+  cdmwatch demo --web
 
 To see these runs in the Prefect UI, at http://127.0.0.1:4200:
   {serve}
@@ -18,14 +40,44 @@ To load your own CDMs (files, folders or zip archives), in your own home:
 Your own settings and data were not touched. You may delete the demo's folder."""
 
 
-def demo() -> None:
+def demo(
+    web: Annotated[bool, typer.Option("--web", help="End on a live console, signed in.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For that console. With 0, any that is free.")] = 0,
+) -> None:
     """Run a simulated fleet through the real flows. It uses a scratch home."""
-    from deployments.demo import own_variables, run_demo
+    from deployments.demo import own_variables, running_demo
 
+    if web:
+        _demo_with_console(port)
+        return
     # Served with the user's own variables, the demo's home would send its alerts down their routes.
     unset = [word for name in own_variables() if name != "CDMWATCH_HOME" for word in ("-u", name)]
-    settings = run_demo(announce=remark)
+    with running_demo(announce=remark) as settings:
+        _print_results(settings)
+    serve = f"CDMWATCH_HOME={shlex.quote(str(settings.home))} cdmwatch serve"
+    if unset:
+        serve = f"env {shlex.join(unset)} {serve}"
+    print(NEXT_STEPS.format(briefing=(settings.home / "briefing.html").as_uri(), serve=serve))
 
+
+def _demo_with_console(port: int) -> None:
+    from deployments.demo import free_port, running_demo, serve_demo
+    from deployments.environment import LOOPBACK
+    from deployments.serve import Console
+
+    def open_link(link: str) -> None:
+        print(WEB_STEPS.format(link=link, inbox=settings.inbox), flush=True)
+        # With no display, Python would start a text browser in this terminal.
+        if sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
+            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
+
+    free_port(port)  # so that a taken port is refused before the wait
+    with running_demo(announce=remark) as settings:
+        remark("Starting the service and the console.")
+        serve_demo(settings, Console("cdmwatch.web.server:run_beside_service", LOOPBACK, free_port(port)), open_link)
+
+
+def _print_results(settings: "Settings") -> None:
     from cdmwatch.cli.tables import print_alerts, print_events
     from services.home import open_home
     from services.views.reading import count_open_events, list_alerts, list_events
@@ -36,7 +88,3 @@ def demo() -> None:
     print_alerts(list_alerts(engine))
     print(f"\nWorklist: {len(worklist)} of {count_open_events(engine)} simulated events need attention\n")
     print_events(worklist, now)
-    serve = f"CDMWATCH_HOME={shlex.quote(str(settings.home))} cdmwatch serve"
-    if unset:
-        serve = f"env {shlex.join(unset)} {serve}"
-    print(NEXT_STEPS.format(briefing=(settings.home / "briefing.html").as_uri(), serve=serve))
