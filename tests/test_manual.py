@@ -19,7 +19,9 @@ from tests.support.real_data import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 # These install, never end, take minutes or need a server. Their own tests run them; here they are only parsed.
-RUN_ELSEWHERE = re.compile(r"python|pip |pytest|docker |pg_|cdmwatch (serve|train|evaluate|download-esa|grant-reader)")
+RUN_ELSEWHERE = re.compile(
+    r"python|pip |pytest|docker |pg_|cdmwatch (demo|serve|train|evaluate|download-esa|grant-reader)"
+)
 
 
 def blocks(page, language):

@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cdms import CRITICAL, kvn, write
-from tests.support.command import CDMWATCH, cdmwatch, cdmwatch_json, wait_until
+from tests.support.command import CDMWATCH, cdmwatch_json, wait_until
 from tests.support.mocks import Webhook
 from tests.support.postgres import free_port
 from tests.support.serving import PrefectApi, prefect_login
@@ -27,6 +27,22 @@ NAMES = (
     "[a](/b) ![c](/d) http://127.0.0.1/e www.example.test f@example.test",
 )
 PAGE_WAIT_MS = 60_000
+
+
+def run_with_console(env):
+    """Run `demo --web`, follow its link and stop it. Give all that it printed, and the page that the link led to."""
+    command, printed = [*CDMWATCH, "demo", "--web"], ""
+    with subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            while not (link := re.search(r"http\S+key=\S+", printed)):
+                printed += (line := process.stdout.readline())
+                assert line, printed
+            console = httpx.get(link[0], follow_redirects=True, timeout=60).text
+        finally:
+            process.terminate()
+        printed += process.stdout.read()
+    assert process.returncode == 0
+    return printed, console
 
 
 @pytest.fixture(scope="module")
@@ -42,16 +58,17 @@ def demo(tmp_path_factory):
             "PREFECT_API_URL": f"http://{address}/api",
             "PREFECT_HOME": str(own_home),
         }
-        result = cdmwatch("demo", env=os.environ | own | {"TMPDIR": str(scratch)}, stdin=subprocess.DEVNULL)
+        printed, console = run_with_console(os.environ | own | {"TMPDIR": str(scratch)})
         own_server.setblocking(False)
         with pytest.raises(BlockingIOError):  # nothing has connected
             own_server.accept()
         assert route.received == []
     assert list(own_home.iterdir()) == []
-    home = Path(re.search(r"CDMWATCH_HOME=(\S+) cdmwatch serve", result.stdout)[1])
+    home = Path(re.search(r"CDMWATCH_HOME=(\S+) cdmwatch serve", printed)[1])
     env = os.environ | {"CDMWATCH_HOME": str(home)}
     return SimpleNamespace(
-        printed=result.stdout,
+        printed=printed,
+        console=console,
         home=home,
         env=env,
         alerts=cdmwatch_json("alerts", env=env),
@@ -104,6 +121,14 @@ def test_the_demo_shows_every_kind_of_alert_and_what_to_do_next(demo):
     for text in ("critical", "high", "watch", "escalation", "all clear", "briefing.html", "cdmwatch ingest"):
         assert text in demo.printed
     assert re.search(r"env -u CDMWATCH_NOTIFY .*-u PREFECT_API_URL .* cdmwatch serve", demo.printed)
+
+
+def test_the_demos_link_opens_a_live_console_with_its_hard_cases(demo):
+    assert all(text in demo.console for text in ("Sign out", "mitigated", "slow pass", "4 passes"))
+    assert "Nothing is being assessed" not in demo.console
+    (disputed,) = (event for event in cdmwatch_json("events", env=demo.env) if event["status"] == "acknowledged")
+    series = cdmwatch_json("show", disputed["event_id"], env=demo.env)["series"]
+    assert {each["originator"]: each["level"] for each in series} == {"SIMULATED": "high", "SIMULATED-B": "low"}
 
 
 def test_the_demos_watch_was_cast_by_the_ensemble(demo):

@@ -22,13 +22,13 @@ This link opens the console, signed in:
 The fleet is simulated. Look for a burn that worked (mitigated), two providers that disagree (acknowledged),
 a slow pass, and a pair that passes four times. Upload CDMs there, or drop them in {inbox}
 
-Your own settings and data are not touched. Press Ctrl-C to stop."""
+Press Ctrl-C to stop."""
 
 NEXT_STEPS = """
 The briefing, with each event's charts and reasons:
   {briefing}
 
-For the same fleet in the console:
+For such a fleet in the console, signed in:
   cdmwatch demo --web
 
 To see these runs in the Prefect UI, at http://127.0.0.1:4200:
@@ -45,23 +45,23 @@ def demo(
     port: Annotated[int, typer.Option(min=0, max=65535, help="For that console. With 0, any that is free.")] = 0,
 ) -> None:
     """Run a simulated fleet through the real flows. It uses a scratch home."""
-    from deployments.demo import own_variables, running_demo
+    from deployments.demo import free_port, own_variables, running_demo
 
-    if web:
-        _demo_with_console(port)
-        return
+    free_port(port)  # so that a taken port is refused before the wait
     # Served with the user's own variables, the demo's home would send its alerts down their routes.
     unset = [word for name in own_variables() if name != "CDMWATCH_HOME" for word in ("-u", name)]
     with running_demo(announce=remark) as settings:
         _print_results(settings)
+        if web:
+            _serve_console(settings, port)
     serve = f"CDMWATCH_HOME={shlex.quote(str(settings.home))} cdmwatch serve"
     if unset:
         serve = f"env {shlex.join(unset)} {serve}"
     print(NEXT_STEPS.format(briefing=(settings.home / "briefing.html").as_uri(), serve=serve))
 
 
-def _demo_with_console(port: int) -> None:
-    from deployments.demo import free_port, running_demo, serve_demo
+def _serve_console(settings: "Settings", port: int) -> None:
+    from deployments.demo import free_port, serve_demo
     from deployments.environment import LOOPBACK
     from deployments.serve import Console
 
@@ -71,10 +71,8 @@ def _demo_with_console(port: int) -> None:
         if sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
-    free_port(port)  # so that a taken port is refused before the wait
-    with running_demo(announce=remark) as settings:
-        remark("Starting the service and the console.")
-        serve_demo(settings, Console("cdmwatch.web.server:run_beside_service", LOOPBACK, free_port(port)), open_link)
+    remark("Starting the service and the console.")
+    serve_demo(settings, Console("cdmwatch.web.server:run_beside_service", LOOPBACK, free_port(port)), open_link)
 
 
 def _print_results(settings: "Settings") -> None:
