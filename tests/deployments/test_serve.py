@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from uuid import uuid4
 
 import httpx
 import psutil
@@ -18,7 +19,7 @@ from services.accounts.roles import Role
 from services.accounts.tokens import add_token
 from services.home import open_database
 from services.settings import load_settings
-from tests.support.cdms import CRITICAL, kvn, write
+from tests.support.cdms import CRITICAL, LOW, kvn, write
 from tests.support.command import CDMWATCH, cdmwatch, cdmwatch_json, wait_until
 from tests.support.postgres import free_port
 from tests.support.real_data import CDMS, ESA_EXTRACT, needs_real_data
@@ -57,10 +58,10 @@ def critical(other_id):
     return kvn(5, CRITICAL, datetime.now(UTC) + timedelta(days=5), second=other_id)
 
 
-def push(engine, port, text):
-    token = add_token(engine, f"ground {hash(text)}", Role.OPERATOR, datetime.now(UTC))
-    headers = {"Authorization": f"Bearer {token}"}
-    httpx.post(f"http://127.0.0.1:{port}/api/v1/cdms", content=text, headers=headers, timeout=60).raise_for_status()
+def post(engine, port, path, **body):
+    token = add_token(engine, f"ground {uuid4()}", Role.OPERATOR, datetime.now(UTC))
+    url, headers = f"http://127.0.0.1:{port}/api/v1/{path}", {"Authorization": f"Bearer {token}"}
+    return httpx.post(url, headers=headers, timeout=60, **body).raise_for_status().json()
 
 
 def add_run_that_ended(api, time):
@@ -113,7 +114,7 @@ def test_serve_alerts_in_flow_runs_behind_a_password_outlives_its_server_and_sto
         wait_until(lambda: has_run("ingest: nothing was due") and has_run("retention: nothing was due"))
 
         assert httpx.get(re.search(rf"http://127.0.0.1:{port + 1}/first-user\S+", serve.log)[0]).status_code == 200
-        push(open_database(load_settings()), port + 1, critical("222"))
+        post(open_database(load_settings()), port + 1, "cdms", content=critical("222"))
         wait_until(lambda: "OBJECT 111" in webhook.text and "OBJECT 222" in webhook.text)
         wait_until(lambda: has_run("CRITICAL: OURSAT vs OBJECT 111") and has_run("CRITICAL: OURSAT vs OBJECT 222"))
 
@@ -171,8 +172,12 @@ def test_alerts_go_out_past_a_failing_prefect_a_bad_folder_a_taken_port_and_brok
         rename_into(home / "inbox", critical("333"))
         wait_until(lambda: "OBJECT 333" in webhook.text)
         wait_until(lambda: serve.log.count("The console is at") == 2)
-        push(desk.engine, web_port, critical("444"))
+        tca = datetime.now(UTC) + timedelta(days=5)
+        screened = kvn(5.1, CRITICAL, tca, second="444") + kvn(5, LOW, tca, second="444", ephemeris="BURN-A")
+        event_id = post(desk.engine, web_port, "cdms", content=screened)["cdms"][0]["event_id"]
         wait_until(lambda: "OBJECT 444" in webhook.text, 15)
+        post(desk.engine, web_port, f"events/{event_id}/decisions", json={"action": "flown", "ephemeris": "BURN-A"})
+        wait_until(lambda: "MITIGATED" in webhook.titles, 15)
         wait_until(lambda: "OBJECT 333" in (home / "briefing.html").read_text(), 30)
         wait_until(lambda: "refuses our password: set PREFECT_API_AUTH_STRING" in serve.log)
         assert "Traceback" not in serve.log
