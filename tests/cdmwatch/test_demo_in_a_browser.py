@@ -37,7 +37,7 @@ def run_with_console(env):
             while not (link := re.search(r"http\S+key=\S+", printed)):
                 printed += (line := process.stdout.readline())
                 assert line, printed
-            console = httpx.get(link[0], follow_redirects=True, timeout=60).text
+            console = " ".join(httpx.get(link[0], follow_redirects=True, timeout=60).text.split())
         finally:
             process.terminate()
         printed += process.stdout.read()
