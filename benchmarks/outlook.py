@@ -37,11 +37,11 @@ def run_budget(_: Bench) -> None:
         events = training_events(_as_cdms(updates), POLICY)
         low = events[is_low(events, POLICY)]
         watch, rose = shipped_ensemble().vote(low).events["watch"], ends_high(low, POLICY)
-        by_risk = low["risk"].rank(method="first", ascending=False) <= watch.sum()
-        caught = (f"{(flagged & rose).sum()}" for flagged in (watch, by_risk))
+        controls = (low[name].rank(method="first", ascending=False) <= watch.sum() for name in ("risk", "chance_high"))
+        caught = (f"{(flagged & rose).sum()}" for flagged in (watch, *controls))
         rows.append((satellite, f"{radius_m:.3g} m", f"{len(low):,}", f"{watch.mean():.1%}", rose.sum(), *caught))
-    header = ("Satellite", "Radius", "Low at the cutoff", "On watch", "Anomalies", "Caught", "By as many highest risks")
-    print_table(header, rows)
+    header = ("Satellite", "Radius", "Low at the cutoff", "On watch", "Anomalies", "Caught")
+    print_table((*header, "By as many highest risks", "By as many highest outlooks"), rows)
 
 
 def _as_cdms(updates: pd.DataFrame) -> pd.DataFrame:

@@ -24,6 +24,11 @@ def fleet_in_force(connection: Connection) -> InForce:
     return _in_force(_newest(connection))
 
 
+def fleet_to_learn_by(connection: Connection, settings: Settings) -> Fleet:
+    """Give this home's fleet, which may be one to try out. A home that has none goes by the one in force."""
+    return settings.fleet if settings.has_fleet else fleet_in_force(connection).fleet
+
+
 def fleet_history(engine: Engine) -> list[Revision]:
     with engine.connect() as connection:
         return revisions(connection)

@@ -21,7 +21,7 @@ from cdmcore.scoring.scorecard import Scorecard, ended_high, lead_hours, score
 from db.cdms import cdms_of_events
 from db.events import all_events
 from db.schema import open_engine
-from services.fleet import fleet_in_force
+from services.fleet import fleet_to_learn_by
 from services.home import has_database, open_home
 from services.intake.ingest import ingest_files
 from services.learning.models import live_ensemble
@@ -70,7 +70,7 @@ def replay_database(settings: Settings, now: datetime, progress: Progress = iter
     engine = open_home(settings).engine
     with engine.connect() as connection:
         ensemble = live_ensemble(connection)
-        fleet = settings if settings.has_fleet else fleet_in_force(connection).fleet
+        fleet = fleet_to_learn_by(connection, settings)
     return _replay(engine, fleet, ensemble, now, progress)
 
 

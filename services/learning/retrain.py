@@ -17,7 +17,7 @@ from cdmcore.scoring.trial import Trial, hold_trial, set_aside
 from db import models
 from db.dialect import exclusively, writing
 from db.state import read_state, write_state
-from services.fleet import fleet_in_force
+from services.fleet import fleet_to_learn_by
 from services.learning.models import live_ensemble
 from services.learning.training_data import TrainingData, data_from_database
 from services.settings import Settings
@@ -127,7 +127,7 @@ def retrain_if_due(
         if not alone:
             return Retraining(None, False, "another retraining is running")
         with engine.connect() as connection:
-            policy = (settings if settings.has_fleet else fleet_in_force(connection).fleet).policy
+            policy = fleet_to_learn_by(connection, settings).policy
         data = steps.gather(engine, policy)
         # Repeating a run would also promote again a model that the operator has rolled back.
         thresholds = policy.model_dump_json(include={"critical_pc", "high_pc", "cutoff_days"})

@@ -3,14 +3,18 @@ import io
 import json
 import threading
 import zipfile
+from datetime import UTC, datetime
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 from typer.testing import CliRunner
 
+from cdmcore.ensemble.model import Ensemble
 from cdmcore.errors import InputError
 from cdmwatch.cli.main import app
+from cdmwatch.cli.options import open_home
+from services.learning.retrain import retrain_if_due
 from tests.support.kelvins import made_up_table, quick_ensemble, train_quickly, write_table
 
 
@@ -65,6 +69,17 @@ def test_download_train_test_and_roll_back(run, mirror, home, tmp_path):
 
     assert shipped["version"] in run("models", "rollback")
     assert trained["version"] in run("models", "promote", trained["version"][:6])
+
+
+def test_a_home_with_no_fleet_trains_by_the_one_in_the_database(run, home, tmp_path):
+    (home / "settings.toml").write_text("[policy]\ncutoff_days = 1.9\n")
+    run("ingest", write_table(tmp_path / "events.csv", made_up_table()))
+    run("assess")
+    (home / "settings.toml").unlink()
+    run("train", "--out", tmp_path / "model")
+    by_command = Ensemble.from_bytes((tmp_path / "model").read_bytes())
+    by_schedule = retrain_if_due(*open_home(), datetime.now(UTC)).candidate
+    assert (by_command.card.cutoff_days, by_schedule.card.cutoff_days) == (1.9, 1.9)
 
 
 def test_a_download_that_fails_or_has_another_hash_loads_nothing(run, mirror, home):

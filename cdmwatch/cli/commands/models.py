@@ -14,6 +14,7 @@ from cdmwatch.cli.output import check_folders, exit_if_refused, print_json, rema
 if TYPE_CHECKING:
     from cdmcore.ensemble.model import Ensemble
     from cdmcore.ensemble.recipe import Recipe
+    from cdmcore.fleet import Policy
     from services.learning.evaluate import Evaluation
     from services.learning.models import Listing
     from services.learning.training_data import TrainingData
@@ -47,20 +48,21 @@ def train(
 
     check_folders(out, report)
     settings = load_settings()
-    data, recipe = _gather(settings, file, pool, simulated), _recipe(settings, seed)
+    policy = _stored_policy() if file is None or pool or not out else settings.policy
+    data, recipe = _gather(policy, file, pool, simulated), _recipe(settings, seed)
     candidate: Ensemble | None
     if out:
-        candidate = retrain.train(data, settings.policy, recipe)
+        candidate = retrain.train(data, policy, recipe)
         out.write_bytes(candidate.to_bytes())
         print(f"Wrote model {candidate.version} to {out}.")
     else:
-        outcome = retrain.retrain(open_home()[0], data, settings.policy, recipe, datetime.now(UTC))
+        outcome = retrain.retrain(open_home()[0], data, policy, recipe, datetime.now(UTC))
         candidate = outcome.candidate
         print(outcome)
     for heading, fact in candidate.card.facts().items() if candidate else ():
         print(f"  {heading}: {fact}")
     if report:
-        _cross_validate(data, settings, recipe, 1, report)
+        _cross_validate(data, policy, recipe, 1, report)
 
 
 def evaluate(
@@ -92,8 +94,9 @@ def evaluate(
     if test:
         evaluation = evaluate_model(_named_model(model), test, labels, settings.policy)
     else:
-        data = _gather(settings, file, pool, simulated)
-        evaluation = _cross_validate(data, settings, _recipe(settings, seed), seeds, report)
+        policy = _stored_policy() if file is None or pool else settings.policy
+        data = _gather(policy, file, pool, simulated)
+        evaluation = _cross_validate(data, policy, _recipe(settings, seed), seeds, report)
     if as_json:
         print_json(evaluation.as_json())
     else:
@@ -158,8 +161,8 @@ def promote(
     """Make a model live, with no trial."""
     from services.learning import models as service
 
-    engine, settings = open_home()
-    print(f"Model {service.promote(engine, version, settings.policy, datetime.now(UTC), force=force)} is live.")
+    engine, policy = open_home()[0], _stored_policy()
+    print(f"Model {service.promote(engine, version, policy, datetime.now(UTC), force=force)} is live.")
 
 
 @models.command()
@@ -174,11 +177,19 @@ def _recipe(settings: "Settings", seed: int | None) -> "Recipe":
     return settings.training if seed is None else settings.training.model_copy(update={"seed": seed})
 
 
-def _gather(settings: "Settings", file: Path | None, pool: bool, simulated: bool) -> "TrainingData":
+def _stored_policy() -> "Policy":
+    from services.fleet import fleet_to_learn_by
+
+    engine, settings = open_home()
+    with engine.connect() as connection:
+        return fleet_to_learn_by(connection, settings).policy
+
+
+def _gather(policy: "Policy", file: Path | None, pool: bool, simulated: bool) -> "TrainingData":
     from services.learning.training_data import data_from_database, data_from_file, pooled
 
     if file is None:
-        data = data_from_database(open_home()[0], settings.policy, simulated=simulated or None)
+        data = data_from_database(open_home()[0], policy, simulated=simulated or None)
         if data.events.empty:
             raise InputError(
                 f"there is nothing to train on among {data.source}. Load past events with `cdmwatch ingest` or "
@@ -187,17 +198,17 @@ def _gather(settings: "Settings", file: Path | None, pool: bool, simulated: bool
         return data
     if simulated:
         raise InputError("--simulated takes the database's simulated events, so it takes no FILE")
-    data = data_from_file(file, settings.policy)
-    return pooled(data_from_database(open_home()[0], settings.policy, simulated=False), data) if pool else data
+    data = data_from_file(file, policy)
+    return pooled(data_from_database(open_home()[0], policy, simulated=False), data) if pool else data
 
 
 def _cross_validate(
-    data: "TrainingData", settings: "Settings", recipe: "Recipe", seeds: int, report: Path | None
+    data: "TrainingData", policy: "Policy", recipe: "Recipe", seeds: int, report: Path | None
 ) -> "Evaluation":
     from services.learning.evaluate import evaluate_recipe
 
     progress = partial(with_progress, description="Training on each fold")
-    evaluation = evaluate_recipe(data, settings.policy, recipe, seeds, for_report=bool(report), progress=progress)
+    evaluation = evaluate_recipe(data, policy, recipe, seeds, for_report=bool(report), progress=progress)
     if report:
         from services.pages.training_report import training_report
 
