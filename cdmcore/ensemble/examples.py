@@ -12,8 +12,8 @@ from cdmcore.cdm.columns import RISK_FLOOR
 from cdmcore.ensemble.recipe import Recipe
 from cdmcore.errors import InputError
 from cdmcore.fleet import Policy
-from cdmcore.risk.outlook import GEOMETRY_COLUMNS, outlook
-from cdmcore.triage.features import FEATURES, OUTLOOK_FEATURES, features_at_cutoff, labelled_events
+from cdmcore.risk.outlook import GEOMETRY_COLUMNS, chance_high
+from cdmcore.triage.features import FEATURES, OUTLOOK_FEATURES, features_at_cutoff, outcomes
 
 SHIFTS_IN_DEVIATIONS = np.arange(-1.5, 2.6, 0.25)  # more above zero, where more events become anomalies
 # Copying every event of a long history would take gigabytes, and a network draws fewer than this in all its training.
@@ -23,8 +23,7 @@ ROWS_PER_HASH = 20_000
 
 def training_events(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
     """Describe every event with a known risk at the cutoff, and label those that had a later CDM."""
-    outcomes = labelled_events(cdms, policy)[["final_risk", "final_time_to_tca_days"]]
-    return features_at_cutoff(cdms, policy).dropna(subset="risk").join(outcomes)
+    return features_at_cutoff(cdms, policy).dropna(subset="risk").join(outcomes(cdms, policy))
 
 
 def is_low(events: pd.DataFrame, policy: Policy) -> pd.Series:
@@ -123,4 +122,4 @@ def network_examples(events: pd.DataFrame, policy: Policy, recipe: Recipe) -> pd
     copies = size_shifted(sample, shifts)
     copies["weight"] *= np.repeat(np.exp(-(deviations**2) / 2), len(sample))
     copies = copies[is_low(copies, policy)]
-    return copies.assign(chance_high=outlook(copies, policy)["chance_high"])
+    return copies.assign(chance_high=chance_high(copies, policy))

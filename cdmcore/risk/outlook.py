@@ -8,7 +8,7 @@ Fixed nodes stand in for random draws, so a CDM always gets the same outlook.
 import functools
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +16,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 from scipy.special import expit, ndtr, ndtri, stdtrit
 
-from cdmcore.arrays import Floats
+from cdmcore.arrays import Floats, Indices
 from cdmcore.cdm.columns import RISK_FLOOR
 from cdmcore.fleet import Policy
 
@@ -80,25 +80,32 @@ def outlook(cdms: "pd.DataFrame", policy: Policy, parameters: Parameters | None 
 def outlook_values(
     present: "Present", high_pc: float, critical_pc: float, parameters: Parameters | None = None
 ) -> Floats:
-    parameters = parameters or shipped_parameters()
     values = np.full((len(present.risk), len(OUTLOOK_COLUMNS)), np.nan)
-    known = np.flatnonzero(np.isfinite(present).all(axis=0).ravel())
-    for start in range(0, len(known), ROWS_PER_BATCH):
-        rows = known[start : start + ROWS_PER_BATCH]
-        batch = present.take(rows)
-        futures, stops = Futures.of(batch, parameters), chance_updates_stop(batch, parameters)
+    for rows, futures, stops in _batches(present, parameters or shipped_parameters()):
         chances = [(1 - stops) * futures.chance_over(pc) for pc in (high_pc, critical_pc)]
         values[rows] = np.column_stack([*chances, stops, *futures.risk_quantiles(list(RANGE.values()))])
     return values
 
 
-def outlook_or_unknown(cdms: "pd.DataFrame", policy: Policy) -> "pd.DataFrame":
-    """Give the outlook on the way to an alert, which no fault in it may cost."""
+@np.errstate(all="ignore")
+def chance_high(cdms: "pd.DataFrame", policy: Policy) -> Floats:
+    """Give this figure alone, for the forecast. That is on the way to an alert, so a fault leaves it unknown."""
+    chances = np.full(len(cdms), np.nan)
     try:
-        return outlook(cdms, policy)
+        for rows, futures, stops in _batches(Present.of(cdms), shipped_parameters()):
+            chances[rows] = (1 - stops) * futures.chance_over(policy.high_pc)
     except Exception:
         logger.exception("The outlook failed, so it is left unknown.")
-        return cdms[[]].assign(**dict.fromkeys(OUTLOOK_COLUMNS, np.nan))
+    return chances
+
+
+def _batches(present: "Present", parameters: Parameters) -> Iterator[tuple[Indices, "Futures", Floats]]:
+    """Give the rows that have a geometry, a few at a time, with their futures and the chance that updates stop."""
+    known = np.flatnonzero(np.isfinite(present).all(axis=0).ravel())
+    for start in range(0, len(known), ROWS_PER_BATCH):
+        rows = known[start : start + ROWS_PER_BATCH]
+        batch = present.take(rows)
+        yield rows, Futures.of(batch, parameters), chance_updates_stop(batch, parameters)
 
 
 class Present(NamedTuple):
@@ -121,7 +128,7 @@ class Present(NamedTuple):
     def of_records(cls, cdms: Sequence[object]) -> "Present":
         return cls(*np.array([[getattr(cdm, name) for cdm in cdms] for name in READ_COLUMNS], float)[..., None])
 
-    def take(self, rows: np.ndarray) -> "Present":
+    def take(self, rows: Indices) -> "Present":
         return Present(*(column[rows] for column in self))
 
     @property

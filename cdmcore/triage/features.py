@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cdmcore.fleet import Policy
-from cdmcore.risk.outlook import GEOMETRY_COLUMNS, outlook_or_unknown
+from cdmcore.risk.outlook import GEOMETRY_COLUMNS, chance_high
 from cdmcore.triage.dating import dated
 from cdmcore.triage.timeline import Positions, Timeline, build_timeline
 
@@ -38,7 +38,7 @@ def features_at_cutoff(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
     features = lead.reindex(columns=[*LATEST_CDM_FEATURES, *GEOMETRY_COLUMNS]).astype(float)
     return features.assign(
         **_risk_history(timeline, latest),
-        chance_high=outlook_or_unknown(lead, policy)["chance_high"],
+        chance_high=chance_high(lead, policy),
         other_type=lead.get("other_type"),
         needs_review=lead["needs_review"],
         stage_one=timeline.levels_counted(latest),
@@ -51,12 +51,12 @@ def endings(cdms: pd.DataFrame, timeline: Timeline) -> pd.DataFrame:
     return final.assign(final_time_to_tca_days=cdms.groupby("event_id")["time_to_tca_days"].min())
 
 
-def labelled_events(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
-    """Add the final risk to the features of events with a known risk on both sides of the cutoff."""
+def outcomes(cdms: pd.DataFrame, policy: Policy) -> pd.DataFrame:
+    """Give the final risk of each event that has a known one from after the cutoff."""
     cdms = dated(cdms)
     final = endings(cdms, build_timeline(cdms, policy)).rename(columns={"risk": "final_risk"})
     final = final.loc[final["final_time_to_tca_days"] < policy.cutoff_days, ["final_risk", "final_time_to_tca_days"]]
-    return features_at_cutoff(cdms, policy).join(final, how="inner").dropna(subset=["risk", "final_risk"])
+    return final.dropna(subset="final_risk")
 
 
 def _risk_history(timeline: Timeline, latest: Positions) -> dict[str, np.ndarray]:

@@ -4,7 +4,7 @@ import pytest
 
 from cdmcore.fleet import Policy
 from cdmcore.risk import outlook as module
-from cdmcore.risk.outlook import OUTLOOK_COLUMNS, RANGE, outlook, outlook_or_unknown
+from cdmcore.risk.outlook import OUTLOOK_COLUMNS, RANGE, chance_high, outlook
 from tests.support.histories import drawn_final_risks, geometries, random_geometries
 
 POLICY = Policy()
@@ -24,6 +24,7 @@ def test_the_nodes_agree_with_random_draws_and_the_exact_pc(row):
 
 def test_an_outlook_is_the_same_in_any_batch_and_order():
     pd.testing.assert_frame_equal(outlook(CDMS[::-7], POLICY), OUTLOOKS[::-7], check_exact=True)
+    assert (chance_high(CDMS, POLICY) == OUTLOOKS["chance_high"]).all()
 
 
 def test_the_three_endings_never_add_up_to_more_than_one_and_the_range_is_in_order():
@@ -91,4 +92,4 @@ def test_tables_with_no_plane_or_no_rows_have_no_outlook():
 
 def test_a_fault_on_the_way_to_an_alert_leaves_the_outlook_unknown(monkeypatch):
     monkeypatch.setattr(module, "shipped_parameters", lambda: 1 / 0)
-    assert outlook_or_unknown(CDMS, POLICY).isna().all(axis=None)
+    assert np.isnan(chance_high(CDMS, POLICY)).all()

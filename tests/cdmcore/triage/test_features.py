@@ -13,7 +13,7 @@ from cdmcore.formats.files import read_bytes, read_kelvins
 from cdmcore.risk.describe import describe
 from cdmcore.risk.kelvins import describe_table
 from cdmcore.simulation.events import simulate_events
-from cdmcore.triage.features import FEATURES, features_at_cutoff, labelled_events
+from cdmcore.triage.features import FEATURES, features_at_cutoff, outcomes
 from cdmcore.triage.levels import Level
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn
 from tests.support.real_data import ESA_EXTRACT, needs_real_data
@@ -37,7 +37,7 @@ def extract():
 
 @needs_real_data
 def test_stage_one_reproduces_the_published_table(extract):
-    events = labelled_events(extract, POLICY)
+    events = features_at_cutoff(extract, POLICY).join(outcomes(extract, POLICY), how="inner")
     table = pd.crosstab(events["stage_one"] >= Level.HIGH, events["final_risk"] >= POLICY.high_risk)
     assert table.to_numpy().tolist() == [[8530, 23], [269, 70]]
 
