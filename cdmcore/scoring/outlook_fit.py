@@ -18,7 +18,8 @@ from cdmcore.risk.outlook import ROWS_PER_BATCH, Futures, Parameters, Present, c
 # Few events end over any one threshold, so the fit is to several. That also serves users with other thresholds.
 FITTED_RISKS = np.array([-14, -10, -8, -6, -5, -4])
 # The pull towards the starting values. It is strong because an event's many updates and thresholds repeat one outcome.
-PRIOR_WEIGHT = 30.0
+# Held-out objects were likeliest from 1,000 to 3,000, and the lower leaves more to the data.
+PRIOR_WEIGHT = 1000.0
 LEAST_CHANCE = 1e-4  # bounds what one surprise can cost
 SIGNIFICANT_DIGITS = 3
 

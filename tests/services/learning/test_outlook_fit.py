@@ -69,7 +69,8 @@ def test_a_table_that_cannot_be_fitted_is_refused_with_its_cause(home, tmp_path,
         run("fit-outlook", tmp_path / "h.csv")
 
 
-def test_a_fit_follows_the_histories():
+def test_a_fit_follows_the_histories(monkeypatch):
+    monkeypatch.setattr(outlook_fit, "PRIOR_WEIGHT", 30)  # in proportion to so few updates
     updates = random_geometries(250)
     # Updates mostly stop, and where they go on the Pc never moves.
     fitted = outlook_fit.fit_parameters(updates.assign(final_risk=updates["risk"].where(updates.index % 4 == 0)))
