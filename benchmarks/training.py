@@ -17,6 +17,7 @@ from tests.support.real_data import ESA_EXTRACT
 
 PUBLISHED_PAIRS = 55 * 1_000_000
 TIMED_PAIRS = 64_000
+CLOSED_EVENTS = 1_000_000
 EVENTS_PER_INSERT = 100_000
 
 
@@ -32,12 +33,11 @@ def run(bench: Bench) -> None:
 
 
 def run_memory(bench: Bench) -> None:
-    home, stored, rows = bench.new_home(), 0, []
-    for count in (100_000, 1_000_000):
-        for first_id in range(stored, count, EVENTS_PER_INSERT):
-            _store_closed_events(home.engine(), first_id)
-        stored, run = count, home.run("train", "--simulated")
-        rows.append((f"{count:,}", time_text(run.seconds), f"{run.peak_mb:,.0f} MB", "under 2,000 MB"))
+    home = bench.new_home()
+    for first_id in range(0, CLOSED_EVENTS, EVENTS_PER_INSERT):
+        _store_closed_events(home.engine(), first_id)
+    run = home.run("train", "--simulated")
+    rows = [(f"{CLOSED_EVENTS:,}", time_text(run.seconds), f"{run.peak_mb:,.0f} MB", "under 2,000 MB")]
     print_table(("Closed events (simulated)", "`train`, with its trial", "Peak memory", "Target"), rows)
 
 

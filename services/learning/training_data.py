@@ -18,6 +18,8 @@ from db.cdms import cdms_of_events
 from db.events import finished_event_ids
 
 EVENTS_PER_BATCH = 10_000
+# This keeps retraining under 2 GB on any history. So many real events hold about 800 anomalies; ESA's hold 23.
+MOST_EVENTS = 300_000
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,14 @@ def data_from_database(engine: Engine, policy: Policy, *, simulated: bool | None
         ids = {kind: finished_event_ids(connection, simulated=kind) for kind in (False, True)}
         if simulated is None:
             simulated = bool(ids[True]) and not ids[False]
+        newest = ids[simulated][-MOST_EVENTS:]
         # A batch at a time, so that memory grows with the events and not with their CDMs.
-        starts = range(0, len(ids[simulated]) or 1, EVENTS_PER_BATCH)
-        batches = (cdms_of_events(connection, ids[simulated][start : start + EVENTS_PER_BATCH]) for start in starts)
+        starts = range(0, len(newest) or 1, EVENTS_PER_BATCH)
+        batches = (cdms_of_events(connection, newest[start : start + EVENTS_PER_BATCH]) for start in starts)
         events = _best_described(pd.concat([training_events(cdms, policy) for cdms in batches]))
     source = f"the database's closed {'simulated ' * simulated}events"
+    if len(newest) < len(ids[simulated]):
+        source = f"the newest {len(newest):,} of {source}"
     return TrainingData(events.assign(label="event " + events.index.astype(str)), source, simulated)
 
 

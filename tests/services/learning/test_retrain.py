@@ -167,6 +167,15 @@ def test_manoeuvred_events_and_lesser_copies_are_left_out_and_pooling_counts_eac
 
 
 @on_sqlite
+def test_a_long_history_gives_only_its_newest_events_and_says_so(engine, load, tmp_path, monkeypatch):
+    monkeypatch.setattr("services.learning.training_data.MOST_EVENTS", 500)
+    load(write_table(tmp_path / "events.csv", made_up_table()))
+    data = data_from_database(engine, POLICY)
+    assert sorted(data.events.index) == list(range(701, 1201))
+    assert data.source == "the newest 500 of the database's closed events"
+
+
+@on_sqlite
 def test_simulated_cdms_train_on_every_input_but_never_go_live_or_mix_with_real_events(
     engine, settings, load, tmp_path
 ):
