@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import asdict, dataclass
 from datetime import datetime
+from itertools import starmap
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, or_, select
 
@@ -64,8 +65,7 @@ def insert_credential(connection: Connection, credential: Credential) -> None:
 
 
 def find_credential(connection: Connection, secret_hash: str, now: datetime) -> Credential | None:
-    found = connection.execute(_BY_HASH, {"secret_hash": secret_hash, "now": now}).first()
-    return Credential(*found) if found else None
+    return next(starmap(Credential, connection.execute(_BY_HASH, {"secret_hash": secret_hash, "now": now}).all()), None)
 
 
 def credentials_of_kind(connection: Connection, kind: str, now: datetime) -> list[Credential]:

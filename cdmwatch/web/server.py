@@ -34,13 +34,12 @@ FINISH_REQUESTS_WITHIN_S = 5
 Announce = Callable[[str], None]
 
 
-def run_console(host: str, port: int, announce: Announce, sends_alerts: bool = True) -> None:
+def run_console(host: str, port: int, announce: Announce) -> None:
     """Serve until SIGINT or SIGTERM. As no service may be running, it also sends the outbox."""
     with _listen(host, port) as listener:
         app, stopping = create_app(), threading.Event()
         _say_where(app.state.site, listener, announce)
-        if sends_alerts:
-            threading.Thread(target=_keep_sending, args=(app.state.site, stopping), daemon=True).start()
+        threading.Thread(target=_keep_sending, args=(app.state.site, stopping), daemon=True).start()
         try:
             _server(app).run([listener])
         finally:

@@ -1,7 +1,7 @@
 """What all requests to one server share: the home, the clock, and the counts that limit them."""
 
-import logging
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 
 from starlette.requests import Request
@@ -9,10 +9,8 @@ from starlette.requests import Request
 from cdmcore.errors import InputError
 from cdmwatch.web.limits import FailedSignIns, RequestCounts
 from services.home import Home, open_home
-from services.settings import SETTINGS_FILE_NAME, Settings, load_settings
+from services.settings import SETTINGS_FILE_NAME, Settings
 from services.settings.last_good import working_settings
-
-logger = logging.getLogger(__name__)
 
 Clock = Callable[[], datetime]
 
@@ -31,10 +29,8 @@ class Site:
         saved_as = ((saved := path.stat()).st_mtime_ns, saved.st_size) if path.exists() else (0, 0)
         if saved_as != self._saved_as:
             self._saved_as = saved_as
-            try:
-                self._settings = load_settings()
-            except InputError as error:
-                logger.error("The console keeps its earlier settings: %s", error)
+            with suppress(InputError):  # the health checks name the mistake
+                self._settings = working_settings()
         return self._settings
 
     def open_home(self) -> Home:

@@ -236,3 +236,12 @@ def test_metrics_give_feeds_outbox_open_events_and_the_time_to_delivery(desk, we
     assert (sent["outbox_messages",], sent["unacknowledged_events", "critical"]) == (0, 0)
     (route,) = desk.settings.all_routes
     assert 30 <= sent["delivery_latency_seconds", route, "0.95"] < 60
+
+
+@on_sqlite
+def test_a_mistake_in_the_settings_leaves_the_last_good_ones_in_force(desk, web, api):
+    desk.configure("web.allowed_hosts = ['desk.example.org']")
+    assert api.get("/metrics", headers={"Host": "desk.example.org"}).status_code == 200
+    desk.configure("web.allowed_hosts = [")
+    assert 'check_ok{check="settings"} 0' in api.get("/metrics", headers={"Host": "desk.example.org"}).text
+    assert web.stranger("http://other.example.org").get("/healthz").status_code == 400
