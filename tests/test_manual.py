@@ -57,6 +57,8 @@ def test_a_pages_commands_run_in_order(page, own_files, webhook):
     lines = [line.replace("json://localhost:8000/cdmwatch", webhook.url) for line in run_here(page)]
     loads_for_itself = any(re.match("cdmwatch (ingest|init|notify|replay|status)", line) for line in lines)
     run_in_shell(lines if loads_for_itself else ["cdmwatch ingest cdms", "cdmwatch assess", *lines], own_files)
+    if page.name == "guide.md":
+        assert [(event["level"], event["status"]) for event in cdmwatch_json("events")] == [("critical", "flown")]
     if page.name == "README.md":
         assert [item["title"].split(":")[0] for item in webhook.received] == ["cdmwatch test", "CRITICAL"]
 
@@ -64,7 +66,8 @@ def test_a_pages_commands_run_in_order(page, own_files, webhook):
 def test_every_command_shown_is_one_that_cdmwatch_takes():
     shown = [found for page in PAGES for line in commands(page) for found in re.findall(r"\bcdmwatch ([a-z].*)", line)]
     assert len(shown) > 20
-    for name, *arguments in map(shlex.split, shown):
+    for line in shown:
+        name, *arguments = shlex.split(re.sub(r"\$\(date .*?\)", "2031-03-10", line))
         get_command(app).commands[name].make_context(name, arguments)
 
 
