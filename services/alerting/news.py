@@ -28,6 +28,7 @@ class AlertMessage(NamedTuple):
     kind: str
     alert: AlertRow
     event: EventView
+    least_burn: str | None = None
 
 
 class News:
@@ -35,7 +36,7 @@ class News:
 
     def __init__(self, messages: Sequence[AlertMessage], now: datetime) -> None:
         self.now, self.message_ids = now, [message.message_id for message in messages]
-        self.alert, self.event = messages[-1].alert, messages[-1].event
+        self.alert, self.event, self.least_burn = messages[-1].alert, messages[-1].event, messages[-1].least_burn
         self.earlier = [
             message.alert for message in messages if message.kind == "alert" and message.alert != self.alert
         ]
@@ -109,6 +110,7 @@ class News:
         if not self.is_good:
             no_burn = None if event.policy.manoeuvrable else "no deadline, as the satellite can't manoeuvre"
             yield "Decide by", explanations.deadline_text(event, self.now) or no_burn
+            yield "Least burn", self.least_burn
         yield "Pc", phrases.pc_with_trend(*self.risks, event.policy.thresholds)
         yield "Miss distance", explanations.miss_text(self.cdm)
         yield "Series", f"{phrases.one_line(self.cdm.series)}, {phrases.duration_text(self._age)} old"

@@ -17,6 +17,7 @@ from services.alerting.attempts import TIMEOUT_S, Fault, patient_service, sets_o
 from services.alerting.compose import AlertMessage, Notification, compose
 from services.alerting.destinations import BAD_URL
 from services.alerting.fields import fields_of
+from services.alerting.least_burns import least_burns
 from services.alerting.pagers import PRIORITIES, Incident, alarm_incident, event_incident_key, page
 from services.alerting.parts import Part, send_parts, split
 from services.alerting.routing import Owed, Plan, is_good_news
@@ -141,8 +142,11 @@ class Sender:
     def _compose(self, messages: list[Message]) -> list[_Worded]:
         alerts = {message: alert for message in messages if (alert := self.plan.alert_of(message))}
         events = views_by_id(self.engine, self.settings, {alert.event_id for alert in alerts.values()}, self.now)
+        burns = least_burns(self.engine, events.values(), self.now)
         of_events = {
-            message.message_id: AlertMessage(message.message_id, message.kind, alert, events[alert.event_id])
+            message.message_id: AlertMessage(
+                message.message_id, message.kind, alert, events[alert.event_id], burns.get(alert.event_id)
+            )
             for message, alert in alerts.items()
         }
         health = {message.message_id: message for message in messages if message not in alerts}

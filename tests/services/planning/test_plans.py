@@ -9,7 +9,7 @@ from cdmcore.formats.writing import to_kvn
 from cdmcore.orbits.frames import EARTH_ROTATION_RAD_S
 from services.planning.plans import least_burn_at_deadline, plan_burns
 from services.planning.results import Burn, NoPlanError, Outcome
-from services.planning.wording import MUST_BE_SCREENED
+from services.planning.wording import MUST_BE_SCREENED, burn_text
 from services.views.reading import view_event
 from tests.support.cdms import CRITICAL, before, kvn, write
 from tests.support.command import cdmwatch, cdmwatch_json
@@ -166,3 +166,15 @@ def test_the_command(home):
     assert (option["dv_mm_s"], option["pc"] < 1e-6) == (-40, True)
     assert "no CDM of event 2 has sound state vectors" in cdmwatch("plan", 2, exits=1).stderr
     assert "No along-track burn" in cdmwatch("plan", 1, "--burn-error", 1, "--target-pc", 1e-12, exits=1).stdout
+
+
+@on_sqlite
+@pytest.mark.parametrize("is_broken", [False, True])
+def test_a_criticals_message_gives_the_least_burn_at_the_deadline_or_goes_without(desk, hook, monkeypatch, is_broken):
+    take(desk, conjunction())
+    _, deadline, _ = plan(desk).waiting
+    if is_broken:
+        monkeypatch.setattr("services.planning.plans.least_each_way", lambda *_: 1 / 0)
+    desk.deliver()
+    assert hook.titles == ["CRITICAL"]
+    assert (f"Least burn: {burn_text(deadline)}" in hook.text) != is_broken
