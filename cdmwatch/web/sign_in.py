@@ -2,7 +2,6 @@
 
 import ipaddress
 import logging
-import re
 from collections.abc import Hashable
 from datetime import timedelta
 from functools import partial
@@ -11,12 +10,13 @@ from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Form, HTTPException, Query, Request
-from fastapi.responses import HTMLResponse, RedirectResponse, Response
+from fastapi.responses import HTMLResponse, Response
 
 from cdmcore.errors import InputError
 from cdmwatch.web.access import Home, Now
 from cdmwatch.web.cookies import read_cookie, set_cookie
 from cdmwatch.web.limits import TooManyError
+from cdmwatch.web.redirects import see
 from cdmwatch.web.site import site_of
 from services.accounts import sessions, users
 from services.accounts.credentials import LONGEST_NAME, Kind, identify, login_of, revoke
@@ -41,11 +41,11 @@ def sign_in_page(
     request: Request, home: Home, now: Now, to: Annotated[str, Query(alias="next")] = "/", key: str = ""
 ) -> Response:
     if key and identify(home.engine, key, [Kind.DEMO], now):
-        response = _go(to)
+        response = see(to)
         set_cookie(request, response, "session", key, sessions.DEMO_LASTS)
         return response
     if identify(home.engine, read_cookie(request, "session"), [Kind.SESSION, Kind.DEMO], now):
-        return _go(to)
+        return see(to)
     return _sign_in_form(to, has_users=users.has_users(home.engine))
 
 
@@ -82,7 +82,7 @@ async def sign_in(
 @router.post("/sign-out")
 def sign_out(request: Request, home: Home) -> Response:
     revoke(home.engine, read_cookie(request, "session"))
-    response = _go("/sign-in")
+    response = see("/sign-in")
     set_cookie(request, response, "session", "", timedelta(0))
     return response
 
@@ -102,14 +102,14 @@ def add_first_user(
         users.add_first_user(home.engine, key, name, password, now)
     except InputError as error:
         return _first_user_form(key, name, HTTPException(HTTPStatus.UNPROCESSABLE_ENTITY, str(error)))
-    return _signed_in(request, home, now, name, password, "/") or _go("/sign-in")
+    return _signed_in(request, home, now, name, password, "/") or see("/sign-in")
 
 
 def _signed_in(request: Request, home: Home, now: Now, name: str, password: str, to: str) -> Response | None:
     lasts = timedelta(days=home.settings.web.session_days)
     if not (secrets := sessions.sign_in(home.engine, name, password, now, lasts)):
         return None
-    response = _go(to)
+    response = see(to)
     set_cookie(request, response, "session", secrets.session_secret, lasts)
     set_cookie(request, response, "browser", secrets.browser_secret, sessions.BROWSER_KNOWN_FOR)
     return response
@@ -130,11 +130,6 @@ def _network(request: Request) -> str:
     if isinstance(address, ipaddress.IPv4Address):
         return str(address)
     return str(address.ipv4_mapped or ipaddress.ip_network((address, IPV6_SUBSCRIBER_BITS), strict=False))
-
-
-def _go(path: str) -> Response:
-    """Send the browser to a path on this server. To a browser, //host and /\\host are other servers."""
-    return RedirectResponse(path if re.fullmatch(r"/(?![/\\])[!-~]{0,2000}", path) else "/", HTTPStatus.SEE_OTHER)
 
 
 def _sign_in_form(to: str, name: str = "", refusal: HTTPException | None = None, has_users: bool = True) -> Response:

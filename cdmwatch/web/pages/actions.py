@@ -11,7 +11,8 @@ from cdmcore.triage.status import BURNS, Action
 from cdmwatch.web.access import Operator
 from cdmwatch.web.pages.event import event_page, find_event
 from cdmwatch.web.pages.fields import Id, Ids, PathId, Words, typed_number, typed_time
-from cdmwatch.web.pages.frame import Frame, Page, see
+from cdmwatch.web.pages.frame import Frame, Page
+from cdmwatch.web.redirects import see
 from services.decisions import log, mutes
 from services.decisions.log import Decision
 from services.views.events import EventView

@@ -1,12 +1,11 @@
 """What every page has around it: who is looking, the time, the theme and the service's pulse."""
 
-import re
 from datetime import timedelta
 from typing import Annotated, Any, Self
 from urllib.parse import quote, urlencode
 
 from fastapi import Depends, Request, status
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 
 from cdmwatch.web.access import FORM_TOKEN_FIELD, Home, Now, Viewer, form_token
@@ -15,7 +14,6 @@ from services.pages.event_parts import WORDING
 from services.pages.page import render
 
 THEME_COOKIE = "theme"
-OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")  # to a browser, //host and /\host are other servers
 THEMES = ("light", "dark")
 PULSE_KEPT = timedelta(seconds=5)  # the checks would cost as much as the rest of a page
 
@@ -75,11 +73,6 @@ async def _frame(request: Request, user: Viewer, home: Home, now: Now) -> Frame:
 
 
 Page = Annotated[Frame, Depends(_frame)]
-
-
-def see(address: str) -> RedirectResponse:
-    """End a form with a redirect, so that reloading the page repeats nothing. It never leads off this server."""
-    return RedirectResponse(address if OWN_ADDRESS.fullmatch(address) else "/", status.HTTP_303_SEE_OTHER)
 
 
 def satellite_url(satellite_id: str) -> str:

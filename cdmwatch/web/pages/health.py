@@ -6,7 +6,8 @@ from fastapi import APIRouter, Form, Response
 
 from cdmwatch.web.access import Operator
 from cdmwatch.web.pages.fields import Id, Ids
-from cdmwatch.web.pages.frame import Frame, Page, see
+from cdmwatch.web.pages.frame import Frame, Page
+from cdmwatch.web.redirects import see
 from services.decisions.mutes import list_mutes
 from services.intake import quarantine
 from services.views.search import Paging

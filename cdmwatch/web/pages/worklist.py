@@ -13,7 +13,8 @@ from pydantic import BaseModel
 from cdmcore.triage.levels import Level
 from cdmcore.triage.status import Status
 from cdmwatch.web.pages.fields import Day, Id, OrBlank, Words, end_of, start_of
-from cdmwatch.web.pages.frame import Frame, Page, see
+from cdmwatch.web.pages.frame import Frame, Page
+from cdmwatch.web.redirects import see
 from db.search import Scope, Search
 from services.views.search import (
     Found,
