@@ -31,9 +31,9 @@ class Examples:
 
 def encode(weights: Weights, inputs: np.ndarray) -> np.ndarray:
     """Give the LSTM's final state for each row of inputs."""
-    lstm = _lstm(units=len(weights[1]), length=inputs.shape[1])
-    lstm.set_weights(weights)
-    return lstm(inputs[..., None].astype(np.float32)).numpy().astype(float)
+    lstm = _shared_lstm(len(weights[1]), inputs.shape[1])
+    states, _ = lstm.stateless_call(weights, lstm.non_trainable_variables, inputs[..., None].astype(np.float32))
+    return states.numpy().astype(float)
 
 
 def train_epochs(
@@ -98,3 +98,4 @@ class _Trainer:
 
 
 _trainer = functools.cache(_Trainer)
+_shared_lstm = functools.cache(_lstm)  # TensorFlow keeps 140 kB for good of each new one
