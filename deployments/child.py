@@ -12,12 +12,15 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import psutil
 
 STOP_WITHIN_S = 8
+COLLECT_EVERY_S = 60
+SERVER_CHORES_EVERY = timedelta(seconds=1.5)
 
 
 class Child:
@@ -41,7 +44,8 @@ class Child:
                 self._command,
                 stdin=far_end.fileno(),
                 stdout=sys.__stderr__,
-                env=os.environ | {"PATH": path},
+                # By default glibc gives each thread its own heap, and what one has freed no other can use.
+                env={"MALLOC_ARENA_MAX": "2", **os.environ, "PATH": path},
                 process_group=0,
             )
         self.started_at_s = time.monotonic()
@@ -71,8 +75,12 @@ class Child:
 def _run_server(stopping: threading.Event, host: str, port: str) -> None:
     os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "WARNING"  # its faults show nowhere else
     import uvicorn
+    from prefect.server.api import background_workers
     from prefect.server.api.server import create_app
 
+    # Prefect has no setting for its queue of chores, which it looks at eight times a second even when idle.
+    paces = dict.fromkeys(("minimum_check_interval", "scheduling_resolution"), SERVER_CHORES_EVERY)
+    vars(background_workers)["Worker"] = partial(vars(background_workers)["Worker"], **paces)
     config = uvicorn.Config(create_app(final=True), host, int(port), log_level="warning", timeout_graceful_shutdown=2)
     server = uvicorn.Server(config)
 
@@ -139,6 +147,12 @@ def _follow_lifeline(stopping: threading.Event) -> None:
     _end()
 
 
+def _keep_collecting(stopping: threading.Event) -> None:
+    """Garbage with cycles, such as a closed HTTP client, can be large while it is too few objects to be collected."""
+    while not stopping.wait(COLLECT_EVERY_S):
+        gc.collect()
+
+
 def _end() -> None:
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
@@ -152,6 +166,7 @@ if __name__ == "__main__":
     _role, _stopping = sys.argv[1], threading.Event()
     threading.Thread(target=_follow_lifeline, args=(_stopping,), daemon=True).start()
     gc.set_threshold(50_000)  # imports and batches make many objects and little garbage
+    threading.Thread(target=_keep_collecting, args=(_stopping,), daemon=True).start()
     try:
         if _role == "server":
             _run_server(_stopping, *sys.argv[2:])

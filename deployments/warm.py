@@ -72,7 +72,7 @@ def _alert_lanes(launcher: Launcher, sender: "_Sender") -> list[Lane]:
     triage = partial(launcher.run, assess_flow, follow_up=False, linger_seconds=LINGER_S)
     lanes = [
         _inbox_lane(launcher, Size.SMALL),
-        Lane("triage", is_left_for_triage, triage, ASK_EVERY_S),
+        Lane("triage", is_left_for_triage, triage, 2 * ASK_EVERY_S),  # a load or a decision triages for itself
         Lane("notify", sender.is_due, sender.send, ASK_EVERY_S),
     ]
     for lane in lanes:
@@ -86,7 +86,7 @@ def _background_lanes(launcher: Launcher) -> list[Lane]:
         _inbox_lane(launcher, Size.LARGE),
         _inbox_lane(launcher, Size.HUGE),
         *(_provider_lane(launcher, provider, flow) for provider, flow in PROVIDER_FLOWS),
-        Lane("briefing", lambda home, now: is_briefing_outdated(*home, now), draw, 2, rest_s=1, is_of_this_home=True),
+        Lane("briefing", lambda home, now: is_briefing_outdated(*home, now), draw, 4, rest_s=1, is_of_this_home=True),
         _forecast_lane(launcher),
         Lane("retention", lambda home, now: is_retention_due(*home, now), partial(launcher.run, retention_flow), 60),
         _publish_lane(launcher, with_strays=True),
