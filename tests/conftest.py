@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import tempfile
@@ -21,6 +22,13 @@ for _name in [name for name in os.environ if name.startswith("CDMWATCH_") and no
     del os.environ[_name]
 os.environ.pop("PREFECT_API_URL", None)
 os.environ.update(CDMWATCH_HOME=f"{_scratch.name}/home", PREFECT_HOME=f"{_scratch.name}/prefect")
+
+
+def pytest_configure(config):
+    """Many tests start a process. Where Python may write no bytecode, each would compile all our code again."""
+    if not hasattr(config, "workerinput"):
+        for package in ("cdmcore", "cdmwatch", "db", "deployments", "flows", "services"):
+            compileall.compile_dir(config.rootpath / package, quiet=2)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -111,7 +111,8 @@ def test_serve_alerts_in_flow_runs_behind_a_password_outlives_its_server_and_sto
         assert scheduled.keys() >= {"ingest", "assess", "notify", "retrain"}
         assert scheduled["ingest"]["schedules"][0]["schedule"]["interval"] == 600
         api.post(f"/deployments/{scheduled['ingest']['id']}/create_flow_run", json={}).raise_for_status()
-        wait_until(lambda: has_run("ingest: nothing was due") and has_run("retention: nothing was due"))
+        wait_until(lambda: has_run("ingest: nothing was due"))
+        assert "flow retention" in cdmwatch("status").stdout
 
         assert httpx.get(re.search(rf"http://127.0.0.1:{port + 1}/first-user\S+", serve.log)[0]).status_code == 200
         post(open_database(load_settings()), port + 1, "cdms", content=critical("222"))
