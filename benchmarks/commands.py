@@ -19,11 +19,17 @@ from benchmarks.measuring import (
 from cdmcore.formats.writing import to_kvn
 from cdmcore.simulation.events import simulate_events
 from db.views import VIEWS
+from services.views.reading import list_events
 from tests.support.cdms import HIGH, LOW, kvn
 from tests.support.real_data import ESA_EXTRACT
 
 SMALL_EVENTS = 500
 STARTS = 15
+DATABASE_COMMANDS = (
+    *("events", "events --all --json", "alerts --json", "show N", "plan N", "status", "notify"),
+    *("report --out FILE", "report --activity --out FILE", "replay"),
+    *("note N seen", "decide N accepted", "ack --all", "mute 1 2 --reason none", "copy-database sqlite:///FILE.db"),
+)
 
 
 def run_startup(bench: Bench) -> None:
@@ -65,9 +71,10 @@ def _fleet(bench: Bench, event_count: int, on_postgresql: bool) -> tuple[Home, d
 
 
 def _with_database(home: Home, seconds: dict[str, float]) -> dict[str, float]:
-    for command in ("events", "events --all --json", "alerts --json", "show 1", "status", "report", "replay"):
-        output = ["--out", home.folder / "briefing.html"] if command == "report" else []
-        seconds[f"`{command}`"] = home.run(*command.split(), *output).seconds
+    event_id = list_events(home.engine(), home.settings, datetime.now(UTC))[0].event_id
+    for command in DATABASE_COMMANDS:
+        words = command.replace("N", str(event_id)).replace("FILE", str(home.folder / "file")).split()
+        seconds[f"`{command}`"] = home.run(*words).seconds
     with home.engine().connect() as connection:
         for view in VIEWS:
             seconds[f"All of `{view.name}`"] = best_seconds(lambda view=view: connection.execute(select(view)).all())

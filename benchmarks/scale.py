@@ -8,10 +8,20 @@ from sqlalchemy import Engine, func, insert, select
 from benchmarks.inputs import write_cdm_files
 from benchmarks.loading import stored_bytes
 from benchmarks.measuring import Bench, Home, best_seconds, print_growth
+from cdmcore.triage.status import Action
 from db import tables
+from db.search import Search
+from services.alerting.deliver import deliver
 from services.assessment.assess import assess
+from services.decisions.log import Decision, decide
+from services.health.checks import check_health
+from services.health.metrics import metrics_text
 from services.intake.ingest import ingest_files
+from services.planning.plans import plan_or_reason
+from services.views.handover import view_handover
 from services.views.reading import list_alerts, list_events, view_event
+from services.views.satellites import list_satellites
+from services.views.search import find_events
 
 PAST_CDMS, LIVE_CDMS, BATCH_CDMS = 95_000, 5_000, 1_000
 REPEATS, QUICK_REPEATS = 5, 100
@@ -42,11 +52,21 @@ def _measure(home: Home, now: datetime, first_batch: int) -> dict[str, float]:
     with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         connection.exec_driver_sql("VACUUM ANALYZE")  # as autovacuum would have by now
         connection.exec_driver_sql("CHECKPOINT")
+    urgent = view_event(engine, settings, list_events(engine, settings, now)[0].event_id, now)
+    note = Decision(Action.NOTE, "ana", "Seen")
     seconds = {
         "The worklist": best_seconds(lambda: list_events(engine, settings, now), QUICK_REPEATS),
         "One event's history": best_seconds(lambda: view_event(engine, settings, 77, now), QUICK_REPEATS),
         "The newest 50 alerts": best_seconds(lambda: list_alerts(engine, last=50), QUICK_REPEATS),
         "An assessment with nothing due": best_seconds(lambda: assess(engine, settings, now), QUICK_REPEATS),
+        "A delivery with nothing due": best_seconds(lambda: deliver(engine, settings, now), QUICK_REPEATS),
+        "The health checks": best_seconds(lambda: check_health(engine, settings, now), QUICK_REPEATS),
+        "The metrics": best_seconds(lambda: metrics_text(engine, settings, now), REPEATS),
+        "A note": best_seconds(lambda: decide(engine, settings, urgent.event_id, note, now), REPEATS),
+        "A plan": best_seconds(lambda: plan_or_reason(engine, urgent, now), REPEATS),
+        "The console's search": best_seconds(lambda: find_events(engine, settings, now, Search(text="deb")), REPEATS),
+        "The handover": best_seconds(lambda: view_handover(engine, settings, now, 8), REPEATS),
+        "The list of satellites": best_seconds(lambda: list_satellites(engine), REPEATS),
     }
     loads, assessments = [], []
     for batch in range(first_batch, first_batch + REPEATS):
