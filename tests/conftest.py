@@ -7,7 +7,8 @@ import pytest
 from hypothesis import settings as hypothesis_settings
 
 import flows  # noqa: F401 (turns Prefect's telemetry off before any test imports it)
-from services.home import open_database
+from db.schema import open_engine
+from services.home import SQLITE_FILE_NAME, open_database
 from services.settings import load_settings
 from tests.support.mocks import Mailbox, Webhook
 from tests.support.postgres import HOW_TO_INSTALL, Postgres, find_binaries
@@ -56,11 +57,29 @@ def home(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("migrated")
+    open_engine(None, folder / SQLITE_FILE_NAME).dispose()
+    return folder / SQLITE_FILE_NAME
+
+
+@pytest.fixture(scope="session")
+def migrated_postgresql(postgres, tmp_path_factory):
+    url = postgres.new_database()
+    open_engine(url, tmp_path_factory.getbasetemp()).dispose()
+    return url.rpartition("/")[2]
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database(request, home, monkeypatch):
-    """Runs the test once on each database."""
+    """Runs the test once on each database. One that takes `engine` gets a copy of a migrated one, which is quicker."""
+    migrated = request.getfixturevalue(f"migrated_{request.param}") if "engine" in request.fixturenames else None
     if request.param == "postgresql":
-        monkeypatch.setenv("CDMWATCH_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+        url = request.getfixturevalue("postgres").new_database(f"TEMPLATE {migrated}" if migrated else "")
+        monkeypatch.setenv("CDMWATCH_DATABASE_URL", url)
+    elif migrated:
+        shutil.copy(migrated, home)
     return request.param
 
 

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from contextlib import chdir
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -43,6 +44,14 @@ def run_in_shell(lines, folder, **variables):
         ["bash", "-ec", "\n".join(lines)], cwd=folder, env=environment, capture_output=True, text=True
     )
     assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def run_quickly(lines, folder):
+    """Leave only the words to the shell, which would start each command in a new interpreter."""
+    with chdir(folder):
+        for line in lines:
+            cdmwatch(*run_in_shell([rf"printf '%s\0' {line}"], folder).split("\0")[1:-1])
 
 
 @pytest.fixture
@@ -56,7 +65,8 @@ def own_files(home, tmp_path):
 def test_a_pages_commands_run_in_order(page, own_files, webhook):
     lines = [line.replace("json://localhost:8000/cdmwatch", webhook.url) for line in run_here(page)]
     loads_for_itself = any(re.match("cdmwatch (ingest|init|notify|replay|status)", line) for line in lines)
-    run_in_shell(lines if loads_for_itself else ["cdmwatch ingest cdms", "cdmwatch assess", *lines], own_files)
+    run = run_quickly if all(re.fullmatch("cdmwatch [^>|]*", line) for line in lines) else run_in_shell
+    run(lines if loads_for_itself else ["cdmwatch ingest cdms", "cdmwatch assess", *lines], own_files)
     if page.name == "guide.md":
         assert [(event["level"], event["status"]) for event in cdmwatch_json("events")] == [("critical", "flown")]
     if page.name == "README.md":

@@ -14,15 +14,20 @@ import sys
 import tempfile
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
+from tests.support import command
 from tests.support.cdms import CRITICAL, HIGH, LOW, kvn, write
-from tests.support.command import cdmwatch, cdmwatch_json, wait_until
+from tests.support.command import wait_until
 from tests.support.kelvins import made_up_table, write_table
 from tests.support.mocks import Webhook
 from tests.support.postgres import Postgres, free_port
 from tests.support.serving import Serve
 from tests.support.spacetrack import IDENTITY, PASSWORD, running_site
+
+# A forked process would run today's code, and not the release's.
+cdmwatch, cdmwatch_json = (partial(run, stdin=subprocess.DEVNULL) for run in (command.cdmwatch, command.cdmwatch_json))
 
 SETTINGS = """
 notify = "{webhook}"
@@ -150,8 +155,8 @@ def main(release, folder):
                 (home / "settings.toml").write_text(settings)
                 use(home, now, webhook)
             if url:
-                command = [postgres.binaries / "pg_dump", "--no-owner", "--inserts", url]
-                dump = re.sub(r"(?m)^\\(un)?restrict .*", "", subprocess.check_output(command, text=True))
+                dumping = [postgres.binaries / "pg_dump", "--no-owner", "--inserts", url]
+                dump = re.sub(r"(?m)^\\(un)?restrict .*", "", subprocess.check_output(dumping, text=True))
             else:
                 with closing(sqlite3.connect(home / "cdmwatch.db")) as connection:
                     dump = "\n".join(connection.iterdump())
