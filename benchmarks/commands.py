@@ -85,7 +85,8 @@ def _without_database(bench: Bench, times: int) -> dict[str, float]:
     home = bench.new_home(on_postgresql=False)
     table, folder = write_repeated_extract(home.folder / "events.csv", times), home.folder / "simulated"
     one_event, count = home.folder / "one-event.kvn", 2000 * times
-    one_event.write_text("".join(kvn(7 - 7 * n / count, (HIGH, LOW, LOW)[n % 3]) for n in range(count)))
+    past_tca = datetime.now(UTC) - timedelta(1)
+    one_event.write_text("".join(kvn(7 - 7 * n / count, (HIGH, LOW, LOW)[n % 3], past_tca) for n in range(count)))
     return {
         "`replay` of one event, from 2,000 CDMs": home.run("replay", one_event).seconds,
         "`predict`, from 11,942 events": home.run("predict", table).seconds,
