@@ -26,7 +26,7 @@ from tests.support.real_data import ESA_EXTRACT
 SMALL_EVENTS = 500
 STARTS = 15
 DATABASE_COMMANDS = (
-    *("events", "events --all --json", "alerts --json", "show N", "plan N", "status", "notify"),
+    *("events", "events --all --json", "alerts --json", "show N", "plan N", "status"),
     *("report --out FILE", "report --activity --out FILE", "replay"),
     *("note N seen", "decide N accepted", "ack --all", "mute 1 2 --reason none", "copy-database sqlite:///FILE.db"),
 )

@@ -49,6 +49,7 @@ def alerts_raised(connection: Connection, period: Period) -> list[AlertRow]:
     """Leave out the alerts of events that were already past, as nobody is told of those."""
     view = alert_history
     query = select(view).where(_within(view.c.raised_at, period), view.c.raised_at < view.c.tca)
+    query = query.where(view.c.tca >= period.since)  # which lets an index pass over all earlier history
     return read_rows(connection, query.order_by(view.c.alert_id), AlertRow)
 
 
